@@ -1,0 +1,1 @@
+"""Symbiote: a personal AI agent that lives on its owner's machine."""

@@ -1,0 +1,1 @@
+"""The loop, and the sessions that it serves."""

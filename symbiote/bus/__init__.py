@@ -1,0 +1,1 @@
+"""Decides which session runs next."""

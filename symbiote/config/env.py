@@ -1,0 +1,40 @@
+"""The .env file: secrets by name."""
+
+import io
+import os
+import secrets
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+
+from symbiote.config.files import read_text, replace_file
+from symbiote.config.home import Home
+from symbiote.core.errors import Invalid
+
+TOKEN = "SYMBIOTE_TOKEN"
+
+
+def read_env(path: Path) -> dict[str, str]:
+    values = {}
+    for binding in parse_stream(io.StringIO(read_text(path) if path.exists() else "")):
+        if binding.error or (binding.key and binding.value is None):
+            text = binding.original.string
+            line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise Invalid(f"{path}, line {line}: expected NAME=value, with any quotes closed.")
+        if binding.key and binding.value:
+            values[binding.key] = binding.value
+    return values
+
+
+def write_env(path: Path, name: str, value: str) -> None:
+    """Set one name, keep every other line, and leave the file readable by its owner alone."""
+    bindings = parse_stream(io.StringIO(read_text(path) if path.exists() else ""))
+    kept = "".join(each.original.string for each in bindings if each.key != name).rstrip("\n")
+    if not value.replace("-", "").replace("_", "").isalnum():
+        value = "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+    replace_file(path, f"{kept}\n{name}={value}\n".lstrip("\n").encode())
+
+
+def ensure_token(home: Home) -> None:
+    if not (os.environ.get(TOKEN) or read_env(home.env).get(TOKEN)):
+        write_env(home.env, TOKEN, secrets.token_urlsafe(32))

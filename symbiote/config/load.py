@@ -1,0 +1,99 @@
+"""Reads symbiote.json and .env. It never writes them."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from symbiote.config.env import TOKEN, read_env
+from symbiote.config.files import read_text
+from symbiote.config.home import Home
+from symbiote.config.section import validate
+from symbiote.config.settings import Settings
+from symbiote.core.errors import Invalid
+from symbiote.core.redact import Redactor
+
+REFERENCE = re.compile(r"\$\{(\w+)\}")
+SECRET_NAME = re.compile(r"(key|token|secret|password|passwd|authorization|webhook(_?url)?)$|keyring", re.IGNORECASE)
+PLAIN_NAME = re.compile(r"(^|_)(HOST|URL|MODELS?|PATH|DIR|HOME|TZ|LANG|NAME|ID|OWNER|PHONE)$")
+
+
+@dataclass(frozen=True)
+class Config:
+    home: Home
+    path: Path
+    """The settings file, which need not exist."""
+    settings: Settings
+    env: Mapping[str, str] = field(repr=False)
+    """The process environment over .env. Values from .env never enter os.environ, so no child inherits them."""
+    redact: Redactor
+
+    @property
+    def token(self) -> str:
+        return self.env.get(TOKEN, "")
+
+
+def load(home: Home, path: Path | None = None) -> Config:
+    stored = read_env(home.env)
+    env = stored | {name: value for name, value in os.environ.items() if value}
+    file = (path or home.settings).absolute()
+    written = read_settings(file) if path or file.exists() else {}
+    try:
+        raw = _expand(written, env, "", home.env)
+        settings = validate(Settings, raw)
+    except Invalid as error:
+        raise Invalid(f"{file}: {error}.") from None
+    secrets = [value for name, value in env.items() if SECRET_NAME.search(name)]
+    secrets += [value for name, value in stored.items() if SECRET_NAME.search(name) or not PLAIN_NAME.search(name)]
+    return Config(home, file, settings, env, Redactor([*secrets, *_secrets_in(raw)]))
+
+
+def read_settings(path: Path) -> Any:
+    """The file's JSON as written, with ${NAME} left in place."""
+
+    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        value: dict[str, Any] = {}
+        for key, item in pairs:
+            if key in value:
+                raise Invalid(f'{path}: the key "{key}" stands twice in one object. Keep one.')
+            value[key] = item
+        return value
+
+    try:
+        return json.loads(read_text(path).rstrip() or "{}", object_pairs_hook=once_each)
+    except json.JSONDecodeError as error:
+        raise Invalid(
+            f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. "
+            "JSON takes straight double quotes, no comments, and no comma before a closing bracket."
+        ) from None
+    except RecursionError:
+        raise Invalid(f"{path} is nested too deeply to be settings.") from None
+
+
+def _expand(value: Any, env: Mapping[str, str], key: str, env_file: Path) -> Any:
+    def look_up(match: re.Match[str]) -> str:
+        if match[1] not in env:
+            raise Invalid(f"{key}: {match[0]} is not set. Add {match[1]}=… to {env_file}")
+        return env[match[1]]
+
+    if key.count(".") + key.count("[") > 32:
+        raise Invalid("it is nested too deeply to be settings")
+    if isinstance(value, dict):
+        return {name: _expand(item, env, f"{key}.{name}".lstrip("."), env_file) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_expand(item, env, f"{key}[{n}]", env_file) for n, item in enumerate(value)]
+    return REFERENCE.sub(look_up, value) if isinstance(value, str) else value
+
+
+def _secrets_in(value: Any, secret: bool = False) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _secrets_in(item, secret or bool(SECRET_NAME.search(name)))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _secrets_in(item, secret)
+    elif secret and isinstance(value, str):
+        yield value

@@ -1,0 +1,48 @@
+"""A strictly checked part of the settings, and errors that say how to mend it."""
+
+import difflib
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+
+from symbiote.core.errors import Invalid
+
+S = TypeVar("S", bound=BaseModel)
+
+
+class Section(BaseModel):
+    """Keys are camelCase outside and snake_case in code. An unknown key is an error."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        frozen=True,
+        defer_build=True,
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in value:
+                if key not in known:
+                    nearest = difflib.get_close_matches(to_camel(key), known, n=1, cutoff=0)
+                    raise ValueError(f'unknown key "{key}". The nearest valid one is "{nearest[0]}"')
+        return value
+
+
+def validate(kind: type[S], value: Any, *under: str) -> S:
+    """Raises Invalid with each wrong key's path. Values are left out, since they may be secrets."""
+    try:
+        return kind.model_validate(value)
+    except ValidationError as error:
+        problems = []
+        for each in error.errors():
+            path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in (*under, *each["loc"]))
+            cause = "should be an object, {…}" if each["type"] == "model_type" else each["msg"]
+            cause = cause.removeprefix("Value error, ").removeprefix("Input ")
+            problems.append(f"{path.lstrip('.')}: {cause}" if path else cause)
+        raise Invalid("; ".join(problems)) from None

@@ -1,0 +1,1 @@
+"""Typed messages, events and Protocols. No I/O."""

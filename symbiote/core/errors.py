@@ -1,0 +1,25 @@
+"""Errors whose text is written for the person who meets them."""
+
+
+class SymbioteError(Exception):
+    """Shown as it is, with no traceback. The text names the cause and, where there is one, the cure."""
+
+
+class Invalid(SymbioteError):
+    """The input is malformed."""
+
+
+class NotFound(SymbioteError):
+    """There is no such thing, or it is somebody else's."""
+
+
+class Forbidden(SymbioteError):
+    """The caller's role does not allow this."""
+
+
+class Busy(SymbioteError):
+    """A queue is full or a limit is reached; the same request may work later."""
+
+
+class StorageError(SymbioteError):
+    """The disk did not take or give what was asked."""

@@ -1,0 +1,135 @@
+"""What a session's journal holds. History, live streams and recovery are all views of these."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from symbiote.core.inbound import Inbound
+from symbiote.core.messages import AssistantMessage
+from symbiote.core.models import Usage
+from symbiote.core.people import Chat
+
+Outcome = Literal["answered", "silent", "stopped", "failed", "refused"]
+EVENT_TYPES: dict[str, type["Event"]] = {}
+
+
+@dataclass(kw_only=True)
+class Event:
+    """The journal sets `seq` and `at` (Unix seconds) as it writes."""
+
+    name: ClassVar[str]
+    seq: int = 0
+    at: float = 0
+
+    def __init_subclass__(cls, name: str) -> None:
+        cls.name = name
+        EVENT_TYPES[name] = cls
+
+
+@dataclass
+class Accepted(Event, name="inbound.accepted"):
+    message: Inbound
+    command: str = ""
+    """The chat command that the message stands for, if any."""
+
+
+@dataclass
+class TurnStarted(Event, name="turn.started"):
+    message_id: str
+
+
+@dataclass
+class TurnPaused(Event, name="turn.paused"):
+    """The daemon stopped in good order, so the next resume does not count against the turn."""
+
+
+@dataclass
+class TurnResumed(Event, name="turn.resumed"):
+    pass
+
+
+@dataclass
+class TurnEnded(Event, name="turn.ended"):
+    reason: str
+
+
+@dataclass
+class ContextAttached(Event, name="context.attached"):
+    """These messages enter the model's history here, with the note that travels with the newest."""
+
+    message_ids: tuple[str, ...]
+    note: str
+
+
+@dataclass
+class ModelReplied(Event, name="model.replied"):
+    message: AssistantMessage
+    model: str
+    usage: Usage
+
+
+@dataclass
+class ModelFailed(Event, name="model.failed"):
+    error: str
+
+
+@dataclass
+class ToolStarted(Event, name="tool.started"):
+    call_id: str
+    tool: str
+    arguments: str
+
+
+@dataclass
+class ToolFinished(Event, name="tool.finished"):
+    call_id: str
+    tool: str
+    text: str
+    failed: bool = False
+
+
+@dataclass
+class Cleared(Event, name="history.cleared"):
+    """The model starts afresh. The journal keeps what came before."""
+
+
+@dataclass
+class ReplyQueued(Event, name="reply.queued"):
+    text: str
+    chat: Chat
+    answers: tuple[str, ...] = ()
+    """The ids of the messages whose outcome this is."""
+    outcome: Outcome = "answered"
+
+
+@dataclass
+class ReplyAttempted(Event, name="reply.attempted"):
+    """A send failed and will be tried again."""
+
+    reply: int
+    error: str
+
+
+@dataclass
+class ReplyDelivered(Event, name="reply.delivered"):
+    reply: int
+
+
+@dataclass
+class ReplyFailed(Event, name="reply.failed"):
+    reply: int
+    error: str
+
+
+@dataclass(frozen=True)
+class Delta:
+    """More of the answer. Streamed, never stored."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Reset:
+    """Discard the text streamed so far."""
+
+
+Live = Event | Delta | Reset

@@ -1,0 +1,47 @@
+"""The one kind of message that starts work."""
+
+import re
+import secrets
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from symbiote.core.errors import Invalid
+from symbiote.core.people import Chat, Person
+
+SESSION_ID = re.compile(r"(?!\.)[A-Za-z0-9\-_.:@]{1,128}")
+
+
+class Priority(IntEnum):
+    INTERRUPT = 0
+    OWNER = 1
+    NORMAL = 2
+    REACTION = 3
+    BACKGROUND = 4
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def check_session_id(value: str) -> str:
+    if not SESSION_ID.fullmatch(value):
+        raise Invalid("A session id is 1 to 128 letters, digits and -_.:@, and does not start with a dot.")
+    return value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inbound:
+    session_id: str
+    text: str
+    sender: Person
+    chat: Chat
+    id: str = field(default_factory=new_id)
+    """Unique within the session. A message whose id was seen before starts nothing."""
+
+    @property
+    def audience(self) -> str:
+        return self.chat.audience(self.sender)
+
+    @property
+    def priority(self) -> Priority:
+        return Priority.OWNER if self.sender.is_owner else Priority.NORMAL

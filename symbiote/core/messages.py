@@ -1,0 +1,40 @@
+"""History in a form that belongs to no provider."""
+
+import secrets
+import string
+from dataclasses import dataclass, field
+
+
+def new_call_id() -> str:
+    """Nine letters and digits: the one shape that every provider accepts, so a chat can move between them."""
+    return "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(9))
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: str
+    """JSON text as the model wrote it, which may be malformed."""
+    id: str = field(default_factory=new_call_id)
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    text: str
+
+
+@dataclass(frozen=True)
+class AssistantMessage:
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+
+
+@dataclass(frozen=True)
+class ToolMessage:
+    call_id: str
+    name: str
+    text: str
+    failed: bool = False
+
+
+Message = UserMessage | AssistantMessage | ToolMessage

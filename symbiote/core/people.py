@@ -1,0 +1,37 @@
+"""Who is talking, where, and who may hear it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Role = Literal["owner", "guest"]
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    role: Role
+    name: str = ""
+
+    @property
+    def is_owner(self) -> bool:
+        return self.role == "owner"
+
+    @property
+    def audience(self) -> str:
+        """The audience of this person's private chats. All owners are one person."""
+        return "owner" if self.is_owner else f"guest:{self.id}"
+
+
+OWNER = Person("owner", "owner")
+
+
+@dataclass(frozen=True)
+class Chat:
+    """A place on a channel that replies can be sent to."""
+
+    channel: str
+    id: str
+    shared: bool = False
+
+    def audience(self, sender: Person) -> str:
+        return f"group:{self.channel}:{self.id}" if self.shared else sender.audience

@@ -1,0 +1,70 @@
+"""What a tool is, and what it is handed."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeVar
+
+from symbiote.core.errors import SymbioteError
+from symbiote.core.models import ToolSpec
+from symbiote.core.people import Chat, Person
+
+T = TypeVar("T")
+Effect = Literal["none", "workspace", "outside"]
+
+
+class ToolError(SymbioteError):
+    """Goes back to the model as the call's result, so the text says what to do differently."""
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    failed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolContext:
+    session_id: str
+    call_id: str
+    sender: Person
+    chat: Chat
+    services: Mapping[type, Any]
+
+    def use(self, kind: type[T]) -> T:
+        """The daemon's one instance of a service, such as the workspace."""
+        service: T = self.services[kind]
+        return service
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a tool declares about itself. The defaults are the strictest."""
+
+    replay: bool = False
+    """Safe to run again when a crash hid whether it finished."""
+    effect: Effect = "outside"
+    trusted: bool = False
+    """Its output holds no text that an outsider could have written."""
+
+
+class Tool(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def traits(self) -> Traits: ...
+
+    @property
+    def spec(self) -> ToolSpec: ...
+
+    def bind(self, arguments: Mapping[str, Any]) -> Callable[[ToolContext], Awaitable[ToolResult]]:
+        """Check the arguments and return the call, ready to run. Raises ToolError if they are wrong."""
+
+
+@dataclass(frozen=True)
+class BoundCall:
+    """A model's call, resolved to the tool that it means, with valid arguments."""
+
+    tool: Tool
+    arguments: Mapping[str, Any]
+    run: Callable[[ToolContext], Awaitable[ToolResult]]

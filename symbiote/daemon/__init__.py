@@ -1,0 +1,1 @@
+"""The one place that wires the parts together, starts them and stops them."""

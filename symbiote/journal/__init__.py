@@ -1,0 +1,1 @@
+"""Storage: append-only files of events."""

@@ -1,0 +1,1 @@
+"""Model services, each behind the same Protocol."""

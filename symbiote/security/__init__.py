@@ -1,0 +1,1 @@
+"""What keeps the model and strangers away from the owner's keys and files."""

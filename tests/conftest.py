@@ -1,0 +1,52 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from symbiote.testing import ModelServer
+from tests.running import RunningDaemon
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--download", action="store_true", help="also run the tests that download models")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        if not shutil.which(marker.args[0]):
+            pytest.skip(f"needs the program {marker.args[0]}")
+    if item.get_closest_marker("download") and not (item.config.getoption("--download") or os.environ.get("CI")):
+        pytest.skip("downloads a model; add --download to run it")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"A skip is a failure in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server
+    assert not server.faults, "the daemon sent a request that a real provider would refuse"
+
+
+@pytest.fixture
+def daemon(tmp_path, model):
+    """A real `symbiote` process in an empty home: configured, not yet started."""
+    daemon = RunningDaemon(tmp_path).configure(providers=[model.provider()])
+    yield daemon
+    daemon.stop()
+    print(daemon.output.read_text(encoding="utf-8", errors="replace")[-4000:])
+
+
+@pytest.fixture
+def agent(daemon):
+    return daemon.start()
