@@ -1,0 +1,74 @@
+"""A synchronous client for the daemon that runs in a home."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection, HTTPException, HTTPResponse
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+from symbiote.config.env import TOKEN, read_env
+from symbiote.config.home import Home
+from symbiote.core.errors import SymbioteError
+from symbiote.daemon.instance import running
+
+
+class Client:
+    """Paths are relative to /api/v1/. No proxy is used, so the token goes to the daemon alone."""
+
+    def __init__(self, home: Home, timeout: float = 30) -> None:
+        instance = running(home)
+        if not instance:
+            raise SymbioteError("Symbiote is not running. Start it with `symbiote start`.")
+        if not instance.url:
+            raise SymbioteError("Symbiote is still starting. Try again in a moment.")
+        self.url = instance.url
+        self.token = os.environ.get(TOKEN) or read_env(home.env).get(TOKEN, "")
+        self._timeout = timeout
+
+    def get(self, path: str, **query: str | int) -> Any:
+        return self._json("GET", path, query=urlencode(query))
+
+    def post(self, path: str, body: object = None) -> Any:
+        return self._json("POST", path, body)
+
+    def put(self, path: str, body: object) -> Any:
+        return self._json("PUT", path, body)
+
+    def delete(self, path: str) -> Any:
+        return self._json("DELETE", path)
+
+    def stream(self, path: str, body: object) -> Iterator[tuple[str, Any]]:
+        """Post, and yield the name and data of each server-sent event, however long they take."""
+        with self._request("POST", path, body, "", timeout=None) as response:
+            name = ""
+            for line in response:
+                field, _, value = line.decode().partition(":")
+                if field == "event":
+                    name = value.strip()
+                elif field == "data":
+                    yield name, json.loads(value)
+
+    def _json(self, method: str, path: str, body: object = None, query: str = "") -> Any:
+        with self._request(method, path, body, query, self._timeout) as response:
+            return json.loads(response.read() or "null")
+
+    @contextmanager
+    def _request(
+        self, method: str, path: str, body: object, query: str, timeout: float | None
+    ) -> Iterator[HTTPResponse]:
+        target = f"/api/v1/{quote(path)}?{query}".removesuffix("?")
+        headers = {"Authorization": f"Bearer {self.token}".encode(), "Content-Type": b"application/json"}
+        content = None if body is None else json.dumps(body, ensure_ascii=False).encode()
+        try:
+            with closing(HTTPConnection(urlsplit(self.url).netloc, timeout=timeout)) as connection:
+                connection.request(method, target, content, headers)
+                response = connection.getresponse()
+                if response.status == 401:
+                    raise SymbioteError(f"The daemon refused {TOKEN}. Set the value that it was started with.")
+                if response.status >= 400:
+                    raise SymbioteError(json.loads(response.read())["error"])
+                yield response
+        except (OSError, HTTPException, json.JSONDecodeError) as error:
+            raise SymbioteError(f"No proper answer from the daemon at {self.url}: {error}") from None

@@ -1,0 +1,57 @@
+"""`symbiote start`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from symbiote.cli.terminal import attended, show_sign_in
+from symbiote.config.home import Home
+from symbiote.daemon.instance import AlreadyRunning, Launch, claim, running
+
+
+@click.command()
+@click.option("--config", type=click.Path(path_type=Path), metavar="FILE", help="Settings in place of symbiote.json.")
+@click.option("--detach", "-d", is_flag=True, help="Run in the background.")
+@click.option(
+    "--local",
+    is_flag=False,
+    flag_value="",
+    metavar="[MODEL]",
+    help="Set up and use a model on this machine: an Ollama name or a Hugging Face repository.",
+)
+@click.option("--background", is_flag=True, hidden=True)
+def start(config: Path | None, detach: bool, local: str | None, background: bool) -> None:
+    """Start the agent."""
+    launch = Launch(str(config.absolute()) if config else None, local)
+    run(Home.default(), launch, detach=detach, background=background)
+
+
+def run(home: Home, launch: Launch, *, detach: bool, background: bool = False) -> None:
+    """`background` marks the process that --detach starts, whose standard error nobody watches."""
+    if instance := running(home):
+        raise AlreadyRunning(home, instance)
+
+    from symbiote.cli.local import local_model
+    from symbiote.daemon.process import furnish, read_config, serve
+
+    config = read_config(home, launch)
+    if attended() and launch.local is None and not config.settings.chain:
+        from symbiote.cli.offer import offer_provider
+
+        launch = offer_provider(config, launch)
+    home.create()
+    with ExitStack() as stack:
+        stack.enter_context(claim(home, launch))
+        furnish(home)
+        # With --detach too the set-up happens here, where its progress can be seen.
+        config = stack.enter_context(local_model(read_config(home, launch), launch.local))
+        if not detach:
+            serve(config, launch, lambda url: show_sign_in(url, config.token), log_to_stderr=not background)
+            return
+
+    from symbiote.cli.background import start_in_background
+
+    url = start_in_background(home, launch)
+    click.echo(f"{config.settings.name} is running at {url}. `symbiote stop` ends it.")
+    show_sign_in(url, config.token)

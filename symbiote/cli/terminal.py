@@ -1,0 +1,24 @@
+"""What is said only to a person at a terminal, and how text is made safe to show there."""
+
+import re
+import sys
+from urllib.parse import urlencode
+
+import click
+
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def attended() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def show(text: str, *, end: str = "\n") -> None:
+    """Print text that others wrote. A terminal would obey its control characters."""
+    print(CONTROLS.sub("", text) if sys.stdout.isatty() else text, end=end, flush=True)
+
+
+def show_sign_in(url: str, token: str) -> None:
+    """The link holds the owner's token, so it never goes to a pipe or a log."""
+    if sys.stdout.isatty():
+        click.echo(f"Sign in: {url}/?{urlencode({'token': token})}")

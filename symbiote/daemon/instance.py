@@ -1,0 +1,89 @@
+"""One daemon per home. An OS lock says whether it runs; a record beside the lock says where and how."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from symbiote.config.files import replace_file
+from symbiote.config.home import Home
+from symbiote.core.errors import SymbioteError
+
+RECORD = "daemon.json"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """The options that a restart repeats."""
+
+    config: str | None = None
+    local: str | None = None
+    """The model that --local named; empty when it named none."""
+
+
+@dataclass(frozen=True)
+class Instance:
+    pid: int
+    launch: Launch
+    url: str | None = None
+    """Known once messages are accepted."""
+
+
+class AlreadyRunning(SymbioteError):
+    def __init__(self, home: Home, instance: Instance) -> None:
+        super().__init__(
+            f"Symbiote is already running in {home.root} (process {instance.pid}). "
+            "Use `symbiote restart` or `symbiote stop`."
+        )
+
+
+def running(home: Home) -> Instance | None:
+    if not home.state.is_dir():
+        return None
+    with _gate(home):
+        try:
+            with _lock(home):
+                return None
+        except Timeout:
+            return _read(home)
+
+
+@contextmanager
+def claim(home: Home, launch: Launch) -> Iterator[None]:
+    """Be this home's daemon. The OS lets go of the lock however the process ends."""
+    lock = _lock(home)
+    with _gate(home):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise AlreadyRunning(home, _read(home)) from None
+        record(home, launch)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def record(home: Home, launch: Launch, url: str | None = None) -> None:
+    replace_file(home.state / RECORD, json.dumps(asdict(Instance(os.getpid(), launch, url))).encode())
+
+
+def _read(home: Home) -> Instance:
+    path = home.state / RECORD
+    try:
+        fields = json.loads(path.read_bytes())
+        return Instance(fields["pid"], Launch(**fields["launch"]), fields["url"])
+    except (OSError, ValueError, KeyError, TypeError):
+        raise SymbioteError(f"Symbiote is already running, but {path} is damaged. End its process by hand.") from None
+
+
+def _lock(home: Home) -> BaseFileLock:
+    return FileLock(home.state / "daemon.lock", timeout=0)
+
+
+def _gate(home: Home) -> BaseFileLock:
+    """Held around every try at the lock, so that a probe is never taken for a daemon, nor an old record for its."""
+    return FileLock(home.state / "daemon.gate", timeout=30)

@@ -1,0 +1,71 @@
+"""The daemon as a process: it takes the home, serves, and ends on a signal."""
+
+import asyncio
+import logging
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from symbiote.config.env import ensure_token
+from symbiote.config.errors import WrongSetting
+from symbiote.config.home import Home
+from symbiote.config.load import Config, load
+from symbiote.config.persona import write_starters
+from symbiote.core.errors import Invalid
+from symbiote.daemon.app import Daemon
+from symbiote.daemon.instance import Launch, record
+from symbiote.daemon.logs import start_logging
+
+log = logging.getLogger(__name__)
+
+
+def read_config(home: Home, launch: Launch) -> Config:
+    try:
+        return load(home, Path(launch.config) if launch.config else None)
+    except Invalid as error:
+        raise WrongSetting(str(error)) from None
+
+
+def furnish(home: Home) -> None:
+    """Add what a home lacks, and change nothing that it has."""
+    home.create()
+    ensure_token(home)
+    write_starters(home)
+
+
+def serve(config: Config, launch: Launch, on_ready: Callable[[str], None], *, log_to_stderr: bool) -> None:
+    """Run until a signal comes. The caller has claimed the home."""
+    start_logging(config.home, config.redact, to_stderr=log_to_stderr)
+    asyncio.run(_serve(config, launch, on_ready))
+
+
+async def _serve(config: Config, launch: Launch, on_ready: Callable[[str], None]) -> None:
+    stopping = _stop_signal()
+    try:
+        daemon = Daemon(config)
+    except Invalid as error:
+        named = str(config.path) in str(error)
+        raise WrongSetting(str(error) if named else f"{config.path}: {error}") from None
+    await daemon.start()
+    try:
+        record(config.home, launch, daemon.url)
+        log.info("%s is listening on %s", config.settings.name, daemon.url)
+        on_ready(daemon.url)
+        await stopping.wait()
+    finally:
+        await daemon.stop()
+    log.info("Stopped")
+
+
+def _stop_signal() -> asyncio.Event:
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    if sys.platform == "win32":
+        for number in signal.SIGINT, signal.SIGBREAK:
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
+    else:
+        for number in signal.SIGINT, signal.SIGTERM:
+            loop.add_signal_handler(number, stopping.set)
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup asks to outlive the terminal
+            loop.add_signal_handler(signal.SIGHUP, stopping.set)
+    return stopping
