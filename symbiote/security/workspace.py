@@ -1,0 +1,145 @@
+"""The folders that tools may touch, and file access that cannot be led out of them."""
+
+import errno
+import os
+import secrets
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from symbiote.config.home import PERSONA_FILES, Home
+from symbiote.core.text import shorten
+from symbiote.core.tools import ToolError
+
+if sys.platform == "win32":
+    _FLAGS = os.O_BINARY
+else:
+    _FLAGS = os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+
+
+class Workspace:
+    def __init__(self, home: Home, folders: Sequence[str], config_path: Path) -> None:
+        self.root = home.workspace.resolve()
+        self.home = home.root.resolve()
+        self.private = sorted({path.resolve() for path in (home.settings, home.env, home.state, config_path)})
+        listed = ((home.root / Path(folder).expanduser()).resolve() for folder in folders)
+        roots = sorted({self.root, *(folder for folder in listed if not _within(folder, self.private))})
+        # A folder inside another adds nothing, and a command could swap it for a link.
+        self.roots = [root for root in roots if not any(self.reaches(other, root) for other in roots if other != root)]
+
+    def resolve(self, path: str | Path) -> Path:
+        """The real location of a path, which starts at the workspace if it is relative."""
+        with _explained(path):
+            real = Path(os.path.realpath(self.root / os.path.expanduser(path)))
+        if _within(real, self.private):
+            raise ToolError(f"{path} holds the agent's own settings or state, which tools cannot reach.")
+        if not any(self.reaches(root, real) for root in self.roots):
+            raise ToolError(f"{path} is outside the workspace. The owner can allow a folder in tools.folders.")
+        return real
+
+    @contextmanager
+    def open(self, path: str | Path) -> Iterator[BinaryIO]:
+        """A regular file, open for reading."""
+        with (
+            _explained(path),
+            self._parent(self.resolve(path)) as (folder, name),
+            os.fdopen(_open_regular(name, os.O_RDONLY, folder), "rb") as file,
+        ):
+            yield file
+
+    def read_bytes(self, path: str | Path, limit: int) -> bytes:
+        """The whole file. One of more than `limit` bytes is refused."""
+        with self.open(path) as file:
+            data = file.read(limit + 1)
+        if len(data) > limit:
+            raise ToolError(f"{path} is larger than the limit of {limit:,} bytes.")
+        return data
+
+    def write_bytes(self, path: str | Path, data: bytes) -> None:
+        """Create or replace a file, and the folders above it."""
+        real = self.resolve(path)
+        with _explained(path), self._parent(real, create=True) as (folder, name):
+            if real.parent == self.root and real.name in PERSONA_FILES:
+                # A rename would take the file out from under the read-only mount of a running command.
+                with os.fdopen(_open_regular(name, os.O_WRONLY | os.O_CREAT, folder), "wb") as file:
+                    file.write(data)
+                    file.truncate()
+            else:
+                _replace(name, folder, data)
+
+    def entries(self, path: str | Path) -> list[str]:
+        """The names in a folder, sorted; those of folders end in a slash."""
+        with _explained(path), self._parent(self.resolve(path) / "*") as (folder, name):
+            with os.scandir(os.path.dirname(name) if folder is None else folder) as found:
+                names = [entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in found]
+            return sorted(names)
+
+    def reaches(self, root: Path, path: Path) -> bool:
+        """A folder that contains the home does not open the home."""
+        return path.is_relative_to(root) and (self.home in root.parents or not _within(path, [self.home]))
+
+    @contextmanager
+    def _parent(self, real: Path, create: bool = False) -> Iterator[tuple[int | None, str]]:
+        """Yield a folder's descriptor and a name in it, following no link that has appeared since the check."""
+        if sys.platform == "win32":
+            if create:
+                real.parent.mkdir(parents=True, exist_ok=True)
+            yield None, str(real)
+            return
+        root = next(root for root in self.roots if self.reaches(root, real))
+        *steps, name = real.relative_to(root).parts or (".",)
+        folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            for step in steps:
+                if create:
+                    with suppress(FileExistsError):
+                        os.mkdir(step, dir_fd=folder)
+                above, folder = folder, os.open(step, os.O_RDONLY | os.O_DIRECTORY | _FLAGS, dir_fd=folder)
+                os.close(above)
+            yield folder, name
+        finally:
+            os.close(folder)
+
+
+def _within(path: Path, places: Sequence[Path]) -> bool:
+    """Ignores case, as the disks of macOS and Windows do."""
+    return any(Path(str(path).casefold()).is_relative_to(str(place).casefold()) for place in places)
+
+
+def _open_regular(name: str, flags: int, folder: int | None) -> int:
+    descriptor = os.open(name, flags | _FLAGS, 0o666, dir_fd=folder)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(errno.EINVAL, "Not a regular file")
+    return descriptor
+
+
+def _replace(name: str, folder: int | None, data: bytes) -> None:
+    """Write beside the file and rename, so that a full disk or a crash leaves the old content."""
+    mode = None
+    with suppress(FileNotFoundError), os.fdopen(_open_regular(name, os.O_WRONLY, folder), "wb") as old:
+        mode = os.fstat(old.fileno()).st_mode & 0o777
+    draft = os.path.join(os.path.dirname(name), f".{secrets.token_hex(8)}.tmp")
+    try:
+        with os.fdopen(_open_regular(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, folder), "wb") as file:
+            if mode is not None and sys.platform != "win32":
+                os.fchmod(file.fileno(), mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft, dir_fd=folder)
+
+
+@contextmanager
+def _explained(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        cause = "Not a regular file" if getattr(error, "errno", 0) == errno.ENXIO else getattr(error, "strerror", error)
+        raise ToolError(f"{shorten(str(path), 300)}: {cause}.") from None

@@ -1,0 +1,46 @@
+"""The fixed pair through which a model reaches the tools that it was not offered."""
+
+import json
+import re
+from dataclasses import asdict
+from typing import Any
+
+from symbiote.core.models import ToolSpec
+from symbiote.core.tools import ToolContext
+from symbiote.tools.define import tool
+from symbiote.tools.registry import PAIR, Toolbox
+
+MAX_RESULTS = 5
+
+
+@tool(replay=True, effect="none", trusted=True)
+def tool_search(ctx: ToolContext, query: str) -> str:
+    """Find more tools by name or keywords, with their parameters."""
+    specs = [each.spec for each in ctx.use(Toolbox).all() if each.name not in PAIR]
+    if found := _ranked(specs, query)[:MAX_RESULTS]:
+        return "\n".join(json.dumps(asdict(spec), separators=(",", ":"), ensure_ascii=False) for spec in found)
+    return f"No tool matches. The tools are: {', '.join(spec.name for spec in specs) or 'none'}."
+
+
+@tool()
+def tool_call(name: str, arguments: dict[str, Any] | None = None) -> None:
+    """Run a tool that tool_search found."""
+    # Only a schema: Toolbox.bind puts the named tool in its place.
+
+
+def _ranked(specs: list[ToolSpec], query: str) -> list[ToolSpec]:
+    from rank_bm25 import BM25Plus
+
+    if not specs:
+        return []
+    # BM25Plus keeps its IDF positive with one or two tools; without delta, a tool with no match scores zero.
+    index = BM25Plus([_words(f"{spec.name} {spec.name} {spec.description}") for spec in specs], delta=0)
+    scores = index.get_scores(_words(query))
+    named = set(re.findall(r"[\w-]+", query))
+    hits = [(spec, score) for spec, score in zip(specs, scores, strict=True) if score > 0]
+    return [spec for spec, _ in sorted(hits, key=lambda hit: (hit[0].name not in named, -hit[1]))]
+
+
+def _words(text: str) -> list[str]:
+    """Cut to six letters, so that "processes" finds "process"."""
+    return [word.removesuffix("s")[:6] for word in re.findall(r"[^\W_]+", text.casefold())]

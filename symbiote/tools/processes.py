@@ -1,0 +1,100 @@
+"""Each session's commands, in the foreground and the background."""
+
+import asyncio
+import secrets
+
+from symbiote.core.text import shorten
+from symbiote.core.tools import ToolError, ToolResult
+from symbiote.security.sandbox import Sandbox
+from symbiote.tools.command import Command
+
+MAX_BACKGROUND = 16
+MAX_FINISHED = 32
+MAX_COMMAND_BYTES = 100_000
+
+
+class Processes:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._foreground: dict[Command, str] = {}
+        self._background: dict[tuple[str, str], Command] = {}
+
+    async def run(
+        self, session_id: str, text: str, *, workdir: str, timeout: float, pty: bool = False, network: bool = False
+    ) -> ToolResult:
+        """Run a command to its end. Cancelling this kills it, with all that it started."""
+        command = await self._launch(text, workdir, timeout, pty, network)
+        self._foreground[command] = session_id
+        try:
+            await command.wait()
+        finally:
+            del self._foreground[command]
+            await command.kill()
+        return _report(command)
+
+    async def start(
+        self,
+        session_id: str,
+        text: str,
+        *,
+        workdir: str,
+        timeout: float | None = None,
+        pty: bool = False,
+        network: bool = False,
+    ) -> str:
+        """Start a command in the background and return its id."""
+        command = await self._launch(text, workdir, timeout, pty, network, background=True)
+        finished = [key for key, other in self._background.items() if not other.running]
+        for key in finished[:-MAX_FINISHED]:
+            del self._background[key]
+        # Random, so that an id from before a restart does not name a new process.
+        process_id = f"p{secrets.token_hex(3)}"
+        self._background[session_id, process_id] = command
+        return process_id
+
+    async def poll(self, session_id: str, process_id: str, timeout: float) -> ToolResult:
+        """The output since the last poll, after waiting at most `timeout` seconds for the command to end."""
+        command = self._find(session_id, process_id)
+        await command.wait(timeout)
+        return _report(command)
+
+    async def kill(self, session_id: str, process_id: str) -> ToolResult:
+        command = self._find(session_id, process_id)
+        await command.kill()
+        return ToolResult(_report(command).text)
+
+    def background(self, session_id: str) -> dict[str, Command]:
+        return {name: command for (session, name), command in self._background.items() if session == session_id}
+
+    async def stop(self, session_id: str) -> None:
+        """Kill all of a session's commands."""
+        foreground = [command for command, session in self._foreground.items() if session == session_id]
+        await asyncio.gather(*(command.kill() for command in (*foreground, *self.background(session_id).values())))
+
+    async def close(self) -> None:
+        await asyncio.gather(*(command.kill() for command in (*self._foreground, *self._background.values())))
+
+    async def _launch(
+        self, text: str, workdir: str, timeout: float | None, pty: bool, network: bool, background: bool = False
+    ) -> Command:
+        if len(text.encode(errors="replace")) > MAX_COMMAND_BYTES:
+            raise ToolError(f"A command is at most {MAX_COMMAND_BYTES:,} bytes. Write it to a file and run that.")
+        folder = self._sandbox.workspace.resolve(workdir)
+        if not folder.is_dir():
+            raise ToolError(f"workdir {workdir} is not a folder.")
+        arguments = await self._sandbox.wrap(text, folder, network)
+        if background and sum(command.running for command in self._background.values()) >= MAX_BACKGROUND:
+            raise ToolError(f"{MAX_BACKGROUND} background processes are running. End one with process_kill first.")
+        return Command(text, arguments, self._sandbox.environment, folder, timeout, pty)
+
+    def _find(self, session_id: str, process_id: str) -> Command:
+        if command := self._background.get((session_id, process_id)):
+            return command
+        raise ToolError(
+            f"This chat has no process {shorten(process_id, 40)}; a restart ends them all. See process_list."
+        )
+
+
+def _report(command: Command) -> ToolResult:
+    output = command.output.take().removesuffix("\n")
+    return ToolResult(f"{output or '(no output)'}\n[{command.status}]", command.failed)

@@ -1,0 +1,69 @@
+"""Tools that run commands in the sandbox."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from symbiote.core.text import shorten
+from symbiote.core.tools import ToolContext, ToolResult
+from symbiote.tools.define import tool
+from symbiote.tools.processes import Processes
+
+DEFAULT_TIMEOUT = 120
+
+Network = Annotated[bool, "Allow network access"]
+
+
+@tool()
+async def exec(
+    ctx: ToolContext,
+    command: str,
+    workdir: str | None = None,
+    timeout: Annotated[float | None, Field(ge=0, le=3600), f"Seconds, default {DEFAULT_TIMEOUT}"] = None,
+    background: Annotated[bool, "Keep running; returns a processId"] = False,
+    pty: Annotated[bool, "Run in a terminal"] = False,
+    network: Network = False,
+) -> ToolResult | str:
+    """Run a shell command in the workspace, sandboxed. Only workspace files outlast it."""
+    processes, folder = ctx.use(Processes), workdir or "."
+    if background:
+        limit = timeout or None
+        return _started(
+            await processes.start(ctx.session_id, command, workdir=folder, timeout=limit, pty=pty, network=network)
+        )
+    limit = timeout or DEFAULT_TIMEOUT
+    return await processes.run(ctx.session_id, command, workdir=folder, timeout=limit, pty=pty, network=network)
+
+
+@tool(trusted=True)
+async def process_start(ctx: ToolContext, command: str, workdir: str | None = None, network: Network = False) -> str:
+    """Start a long-running shell command in the background, sandboxed. Returns its processId."""
+    return _started(await ctx.use(Processes).start(ctx.session_id, command, workdir=workdir or ".", network=network))
+
+
+@tool(replay=True, effect="none")
+async def process_poll(
+    ctx: ToolContext,
+    processId: str,
+    timeout: Annotated[float, Field(ge=0, le=600), "Seconds to wait for it to end"] = 1,
+) -> ToolResult:
+    """Check a background process: its status and its new output."""
+    return await ctx.use(Processes).poll(ctx.session_id, processId, timeout)
+
+
+@tool(replay=True, effect="workspace")
+async def process_kill(ctx: ToolContext, processId: str) -> ToolResult:
+    """Stop a background process and all that it started."""
+    return await ctx.use(Processes).kill(ctx.session_id, processId)
+
+
+@tool(replay=True, effect="none", trusted=True)
+async def process_list(ctx: ToolContext) -> str:
+    """List this chat's background processes, running and finished."""
+    commands = ctx.use(Processes).background(ctx.session_id)
+    lines = [f"{name} [{command.status}] {shorten(command.text, 120)}" for name, command in commands.items()]
+    return "\n".join(lines) or "No background processes."
+
+
+def _started(process_id: str) -> str:
+    return f"Started processId {process_id}. Get its output with process_poll; end it with process_kill."
