@@ -1,0 +1,105 @@
+"""A scripted model behind real HTTP, on loopback."""
+
+import asyncio
+import json
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Self
+
+from aiohttp import web
+
+from symbiote.testing import chat_completions, ollama_chat
+from symbiote.testing.dialect import Dialect, Installed, Json
+from symbiote.testing.script import Refused, Script, Seen
+
+DEFAULT_TYPE = "openai-compatible"
+DIALECTS: dict[str, Dialect] = {
+    DEFAULT_TYPE: chat_completions,
+    "ollama": ollama_chat,
+}
+
+
+class ModelServer(Script, Installed):
+    """Serves on a thread of its own inside a `with` block. It asks for a key once `api_key` is set."""
+
+    def __init__(self) -> None:
+        Script.__init__(self)
+        Installed.__init__(self)
+        self.api_key: str | None = None
+        self.url = ""
+
+    def provider(self, type: str = DEFAULT_TYPE, **more: object) -> Json:
+        """An entry for `providers` in the settings."""
+        return {
+            "type": type,
+            "model": next(iter(self.models)),
+            "baseUrl": self.url + DIALECTS.get(type, chat_completions).BASE,
+            "contextWindow": self.window,
+            "price": {"input": 0, "output": 0},
+            **({"apiKey": self.api_key} if self.api_key else {}),
+            **more,
+        }
+
+    def __enter__(self) -> Self:
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="model-server", daemon=True)
+        self._thread.start()
+        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _start(self) -> None:
+        app = web.Application(client_max_size=64 << 20)
+        for dialect in DIALECTS.values():
+            app.router.add_post(dialect.CHAT, partial(self._chat, dialect))
+            for (method, path), lookup in dialect.LOOKUPS.items():
+                app.router.add_route(method, path, partial(self._look_up, dialect, lookup))
+        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+
+    async def _look_up(
+        self, dialect: Dialect, lookup: Callable[[Installed, Json], Json], request: web.Request
+    ) -> web.Response:
+        try:
+            self._check_key(request)
+            return web.json_response(lookup(self, await request.json() if request.can_read_body else {}))
+        except Refused as refusal:
+            return _refuse(dialect, refusal)
+
+    async def _chat(self, dialect: Dialect, request: web.Request) -> web.StreamResponse:
+        try:
+            self._check_key(request)
+            seen = self._parse(dialect, await request.read())
+            say = self.answer(seen)
+        except Refused as refusal:
+            return _refuse(dialect, refusal)
+        response = web.StreamResponse(headers={"Content-Type": dialect.CONTENT_TYPE, **say.headers})
+        try:
+            async for piece in dialect.stream(seen, say):
+                await response.prepare(request)  # with the first piece, so that HANG sends nothing at all
+                await response.write(piece.encode("utf-8"))
+        except ConnectionError:
+            response.force_close()
+        return response
+
+    def _check_key(self, request: web.Request) -> None:
+        if self.api_key and request.headers.get("Authorization") != f"Bearer {self.api_key}":
+            raise Refused(401, "Incorrect API key provided.", "invalid_api_key")
+
+    def _parse(self, dialect: Dialect, raw: bytes) -> Seen:
+        try:
+            return dialect.parse(json.loads(raw), len(raw), self)
+        except (ValueError, LookupError, TypeError) as error:
+            raise self.fault(f"Malformed request: {error!r}") from error
+
+
+def _refuse(dialect: Dialect, refusal: Refused) -> web.Response:
+    return web.json_response(dialect.error(refusal), status=refusal.status, headers=refusal.headers)
