@@ -51,7 +51,11 @@ class RunningDaemon:
         self.settings = {"webPort": self.port}
         self.env = {name: value for name, value in os.environ.items() if not name.endswith(("_API_KEY", "_TOKEN"))}
         # No test may find the developer's own Ollama.
-        self.env |= {"SYMBIOTE_HOME": str(self.home), "SYMBIOTE_TOKEN": TOKEN, "OLLAMA_HOST": f"127.0.0.1:{unused_port()}"}
+        self.env |= {
+            "SYMBIOTE_HOME": str(self.home),
+            "SYMBIOTE_TOKEN": TOKEN,
+            "OLLAMA_HOST": f"127.0.0.1:{unused_port()}",
+        }
         self.http = self.client(TOKEN)
         self.process = None
         self.workspace.mkdir(parents=True)

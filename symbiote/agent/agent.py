@@ -1,0 +1,226 @@
+"""The one door: accepts messages, keeps sessions in memory while they matter, and recovers them after a crash."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncGenerator, Coroutine
+from typing import Any
+
+from symbiote.agent.commands import Commands
+from symbiote.agent.loop import Loop
+from symbiote.agent.outbox import Outbox
+from symbiote.agent.session import Session
+from symbiote.bus.queue import Bus
+from symbiote.config.settings import SessionSettings
+from symbiote.core import events as ev
+from symbiote.core.errors import Busy, Forbidden, StorageError, SymbioteError
+from symbiote.core.inbound import Inbound, Priority, check_session_id
+from symbiote.journal.shelf import Shelf, opening
+
+log = logging.getLogger(__name__)
+
+MOST_LOADED = 200
+DISK_RETRY = 1.0
+
+
+class Stopping(SymbioteError):
+    """The daemon is going down."""
+
+
+class Agent:
+    def __init__(self, settings: SessionSettings, shelf: Shelf, loop: Loop, commands: Commands, outbox: Outbox) -> None:
+        self.shelf = shelf
+        self.commands = commands
+        self.bus = Bus(self._serve, settings.max_concurrent)
+        self.loaded: dict[str, Session] = {}
+        self._settings = settings
+        self._loop = loop
+        self._outbox = outbox
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._closed = False
+
+    def start(self) -> None:
+        self._spawn(self._keep_house())
+
+    async def close(self) -> None:
+        """Unfinished turns stay as they are in their journals, and resume at the next start."""
+        self._closed = True
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(self.bus.close(), *self._tasks, return_exceptions=True)
+        await self._outbox.close()
+        for session in self.loaded.values():
+            session.hang_up()
+            try:
+                if session.state.turn:
+                    session.record(ev.TurnPaused())
+                elif session.state.settled:
+                    self.shelf.archive(session.journal)
+            except (StorageError, OSError) as error:
+                log.warning("Session %s was not put away: %s", session.id, error)
+
+    def session(self, session_id: str) -> Session:
+        """Load it if need be, and take up any work that it has left."""
+        if session_id not in self.loaded:
+            self._release(keep=MOST_LOADED - 1)
+            session = Session(check_session_id(session_id), self.shelf)
+            if session.state.turn and not self._closed:
+                session.record(ev.TurnResumed())
+            self.loaded[session_id] = session
+            for accepted in list(session.state.waiting.values()):
+                self._dispatch(session, accepted)
+            self.wake(session)
+        return self.loaded[session_id]
+
+    async def accept(self, message: Inbound) -> None:
+        """Returns once the message is on disk. From then on it will get its outcome."""
+        if self._closed:
+            raise Stopping("Symbiote is stopping. Send the message again once it is back.")
+        session = self.session(message.session_id)
+        state = session.state
+        if state.first and state.first.audience != message.audience:
+            raise Forbidden(f"The session {session.id} is somebody else's. Choose another id.")
+        if message.id not in state.outcomes:
+            command = self.commands.recognise(session, message)
+            if command != "stop" and self.backlog(message.priority) >= self._settings.max_queued:
+                raise Busy("Too many messages are waiting, so this one was not taken. Try again soon, or send /stop.")
+            session.record(ev.Accepted(message, command))
+            self._dispatch(session, next(reversed(state.waiting.values())))
+        await session.journal.sync()
+
+    async def ask(self, message: Inbound) -> AsyncGenerator[ev.Live]:
+        """Accept a message and follow the turn that answers it.
+
+        The first item comes once the message is on disk, and holds the text so far. The last is its outcome.
+        """
+        session = self.session(message.session_id)
+        with session.watch() as feed:
+            known = session.state.outcomes.get(message.id)
+            ours = message.id in session.state.outcomes and message.id not in session.state.waiting
+            so_far = session.draft if ours and not known else ""
+            await self.accept(message)
+            yield ev.Delta(so_far)
+            if known:
+                yield known
+                return
+            async for item in feed:
+                if isinstance(item, ev.ReplyQueued):
+                    if message.id in item.answers:
+                        yield item
+                        return
+                elif ours := ours or (isinstance(item, ev.ContextAttached) and message.id in item.message_ids):
+                    yield item
+        raise Stopping("Symbiote is stopping. The message is kept, and will be answered when it is back.")
+
+    def wake(self, session: Session) -> None:
+        """Have the session's next piece of work done, if it has one."""
+        self._outbox.flush(session)
+        if turn := session.state.turn:
+            self.bus.wake(session.id, turn.opener.priority)
+        elif accepted := self._next(session):
+            self.bus.wake(session.id, accepted.message.priority)
+
+    def backlog(self, priority: Priority = Priority.BACKGROUND) -> int:
+        """Unanswered messages at least this urgent, so that guests cannot crowd out the owner."""
+        count = 0
+        for session in self.loaded.values():
+            if session.state.waiting:
+                count += sum(each.message.priority <= priority for each in session.state.waiting.values())
+            if session.state.turn:
+                count += sum(each.priority <= priority for each in session.state.turn.messages)
+        return count
+
+    def _dispatch(self, session: Session, accepted: ev.Accepted) -> None:
+        message, command = accepted.message, accepted.command
+        if command and self.commands.table[command].when == "beside":
+            self._spawn(self._run_beside(session, accepted))
+        elif command and self.commands.halts(session, message, command):
+            self.bus.interrupt(session.id)
+        elif session.generating and session.state.news():
+            if not session.generating.expired():
+                session.generating.reschedule(0)
+        else:
+            self.bus.wake(session.id, message.priority)
+
+    def _next(self, session: Session) -> ev.Accepted | None:
+        """A command that halts the turn; else, between turns, the oldest of the most urgent messages."""
+        ready = []
+        for each in session.state.waiting.values():
+            if each.command and self.commands.halts(session, each.message, each.command):
+                return each
+            if not each.command or self.commands.table[each.command].when != "beside":
+                ready.append(each)
+        return None if session.state.turn else min(ready, key=lambda each: each.message.priority, default=None)
+
+    async def _serve(self, session_id: str) -> None:
+        session = self.loaded[session_id]
+        accepted = self._next(session)
+        try:
+            if accepted and accepted.command:
+                await self._run_command(session, accepted)
+            else:
+                if accepted:
+                    session.record(ev.TurnStarted(accepted.message.id))
+                await self._loop.run(session)
+        except* StorageError as errors:
+            log.error("Session %s waits for the disk: %s", session_id, errors.exceptions[0])
+            await asyncio.sleep(DISK_RETRY)
+        except* Exception:
+            log.exception("A turn in session %s failed.", session_id)
+            if session.state.turn:
+                session.end_turn("Something went wrong inside Symbiote. Its log has the details.", "failed", "error")
+        self.wake(session)
+
+    async def _run_command(self, session: Session, accepted: ev.Accepted) -> None:
+        message = accepted.message
+        try:
+            await self.commands.run(session, message, accepted.command)
+        except StorageError:
+            raise
+        except SymbioteError as error:
+            session.record(ev.ReplyQueued(str(error), message.chat, (message.id,)))
+        except Exception:
+            log.exception("/%s failed.", accepted.command)
+            session.record(
+                ev.ReplyQueued("That failed. The log has the details.", message.chat, (message.id,), "failed")
+            )
+
+    async def _run_beside(self, session: Session, accepted: ev.Accepted) -> None:
+        while accepted.message.id in session.state.waiting:
+            try:
+                await self._run_command(session, accepted)
+            except StorageError:
+                await asyncio.sleep(DISK_RETRY)
+        self._outbox.flush(session)
+
+    async def _keep_house(self) -> None:
+        """Recover in the background, so that a start takes the same time however much there is; then archive."""
+        for journal in self.shelf.journals(archived=False):
+            try:
+                if first := opening(journal):
+                    self.session(first.session_id)
+            except (SymbioteError, OSError) as error:
+                log.error("%s was not recovered: %s", journal.path, error)
+            await asyncio.sleep(0.001)
+        while True:
+            await asyncio.sleep(min(60, self._settings.idle_minutes * 30))
+            self._release(keep=MOST_LOADED)
+
+    def _release(self, keep: int) -> None:
+        """Archive the sessions that have been idle too long, and the least recent beyond `keep`."""
+        cutoff = time.monotonic() - self._settings.idle_minutes * 60
+        for session in sorted(self.loaded.values(), key=lambda each: each.used):
+            if session.used > cutoff and len(self.loaded) <= keep:
+                break
+            if session.state.settled and not session.watchers and not self.bus.holds(session.id):
+                try:
+                    self.shelf.archive(session.journal)
+                except OSError as error:
+                    log.warning("Session %s was not archived: %s", session.id, error)
+                else:
+                    del self.loaded[session.id]
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)

@@ -1,0 +1,69 @@
+"""Delivers each session's replies in order, for as long as it takes."""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Mapping
+
+from symbiote.agent.session import Session
+from symbiote.core.channels import Channel, Outgoing, Undeliverable
+from symbiote.core.errors import StorageError
+from symbiote.core.events import Event, ReplyAttempted, ReplyDelivered, ReplyFailed, ReplyQueued
+
+log = logging.getLogger(__name__)
+
+FIRST_WAIT, LONGEST_WAIT = 0.5, 20.0
+
+
+class Outbox:
+    def __init__(self, channels: Mapping[str, Channel]) -> None:
+        self._channels = channels
+        self._senders: dict[str, asyncio.Task[None]] = {}
+
+    def flush(self, session: Session) -> None:
+        if session.state.unsent and session.id not in self._senders:
+            self._senders[session.id] = asyncio.create_task(self._drain(session))
+
+    async def close(self) -> None:
+        """A send under way gets a moment to finish, since cutting it could make it go twice."""
+        if senders := list(self._senders.values()):
+            await asyncio.wait(senders, timeout=1)
+            for task in senders:
+                task.cancel()
+            await asyncio.gather(*senders, return_exceptions=True)
+
+    async def _drain(self, session: Session) -> None:
+        try:
+            while reply := next(iter(session.state.unsent.values()), None):
+                await self._record(session, await self._deliver(session, reply))
+        finally:
+            del self._senders[session.id]
+
+    async def _deliver(self, session: Session, reply: ReplyQueued) -> Event:
+        stable_id = hashlib.sha256(f"{session.id} {reply.seq} {reply.at}".encode()).hexdigest()[:20]
+        wait, last_error = FIRST_WAIT, ""
+        while True:
+            try:
+                if reply.chat.channel not in self._channels:
+                    raise Undeliverable(f"The channel {reply.chat.channel} is not enabled.")
+                await session.journal.sync()
+                await self._channels[reply.chat.channel].send(Outgoing(id=stable_id, chat=reply.chat, text=reply.text))
+            except Undeliverable as error:
+                log.warning("A reply in session %s cannot be delivered: %s", session.id, error)
+                return ReplyFailed(reply.seq, str(error))
+            except Exception as error:
+                if repr(error) != last_error:  # A long outage leaves one line, not thousands.
+                    last_error = repr(error)
+                    await self._record(session, ReplyAttempted(reply.seq, str(error) or last_error))
+                await asyncio.sleep(wait)
+                wait = min(wait * 2, LONGEST_WAIT)
+            else:
+                return ReplyDelivered(reply.seq)
+
+    async def _record(self, session: Session, event: Event) -> None:
+        """Wait out a full disk here, so that a reply which went is not sent again."""
+        while True:
+            try:
+                return session.record(event)
+            except StorageError:
+                await asyncio.sleep(FIRST_WAIT)

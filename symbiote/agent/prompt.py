@@ -1,0 +1,67 @@
+"""What the model is told beside the history."""
+
+import logging
+import re
+from datetime import datetime
+
+from symbiote.config.settings import Settings
+from symbiote.core.errors import SymbioteError
+from symbiote.core.inbound import Inbound
+from symbiote.security.workspace import Workspace
+from symbiote.tools.registry import Toolbox
+
+log = logging.getLogger(__name__)
+
+RULES = """\
+You are {name}, a personal agent on your owner's machine. Use your tools to do what is asked, then answer plainly.
+A line in [brackets] before a message gives its time and channel; do not write one yourself.
+If no answer is called for, reply with exactly NO_REPLY."""
+GUEST = "You are not in private with your owner. Tell nothing about their affairs."
+LONGEST_FILE = 20_000
+
+
+class Prompt:
+    def __init__(self, settings: Settings, workspace: Workspace, toolbox: Toolbox) -> None:
+        self._rules = RULES.format(name=settings.name)
+        self._zone = settings.zone
+        self._workspace = workspace
+        self._toolbox = toolbox
+        self._files: dict[str, tuple[object, str]] = {}
+
+    def system(self, message: Inbound) -> str:
+        """The same bytes for every session of an audience, so that providers' caches hit."""
+        parts = [self._rules, *map(self._persona, ("SOUL.md", "IDENTITY.md", "AGENTS.md"))]
+        parts.append(self._persona("USER.md") if message.audience == "owner" else GUEST)
+        parts.append(self._toolbox.index(message.sender))
+        return "\n\n".join(filter(None, parts))
+
+    def note(self, message: Inbound) -> str:
+        """What changes from turn to turn. It travels with the newest message and stays there."""
+        return f"[{datetime.now(self._zone):%a %Y-%m-%d %H:%M %Z}, {message.chat.channel}]"
+
+    def _persona(self, name: str) -> str:
+        try:
+            stat = (self._workspace.root / name).stat()
+        except OSError:
+            return ""
+        version = (stat.st_mtime_ns, stat.st_size, stat.st_ino)
+        if name not in self._files or self._files[name][0] != version:
+            self._files[name] = version, self._read(name)
+        return self._files[name][1]
+
+    def _read(self, name: str) -> str:
+        try:
+            text = self._workspace.read_bytes(name, 1_000_000).decode("utf-8-sig", "replace")
+        except (SymbioteError, OSError) as error:
+            log.warning("%s is left out of the prompt: %s", name, error)
+            return ""
+        text = without_hints(text)
+        if len(text) > LONGEST_FILE:
+            text = f"{text[:LONGEST_FILE]}\n[Cut here. The file holds the rest.]"
+        return f"<{name}>\n{text}\n</{name}>" if text else ""
+
+
+def without_hints(markdown: str) -> str:
+    """A persona file less its comments; empty if only headings and bare list marks are left."""
+    text = re.sub(r"<!--.*?-->", "", markdown.replace("\r\n", "\n"), flags=re.DOTALL).strip()
+    return text if re.sub(r"(?m)^\s*(#+(\s.*)?|[-*+]\s*(\[[ xX]?\])?)\s*$", "", text).strip() else ""

@@ -1,0 +1,82 @@
+"""One chat: its journal, the state that follows from it, and those who watch it live."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+
+from symbiote.agent.state import State
+from symbiote.core import events as ev
+from symbiote.core.people import Person
+from symbiote.journal.shelf import Shelf
+
+BACKLOG = 20_000  # A watcher this far behind is dropped; it can resume from the journal.
+
+
+class Session:
+    def __init__(self, session_id: str, shelf: Shelf) -> None:
+        self.id = session_id
+        self.journal = shelf.journal(session_id)
+        self.state = State()
+        self.draft = ""
+        """The part of the next reply that has been streamed."""
+        self.generating: asyncio.Timeout | None = None
+        """Around the running model request, which a new message cuts short."""
+        self.used = time.monotonic()
+        self.watchers: set[asyncio.Queue[ev.Live | None]] = set()
+        self._shelf = shelf
+        for event in self.journal.load():
+            self.state.apply(event)
+
+    def visible_to(self, person: Person) -> bool:
+        first = self.state.first
+        return person.is_owner or first is None or first.audience == person.audience
+
+    def record(self, *events: ev.Event) -> None:
+        """The one way in which a session changes."""
+        self._shelf.activate(self.journal)
+        self.used = time.monotonic()
+        for event in self.journal.append(*events):
+            self.state.apply(event)
+            self.publish(event)
+
+    def publish(self, item: ev.Live) -> None:
+        if isinstance(item, ev.Delta):
+            self.draft += item.text
+        elif isinstance(item, ev.Reset | ev.TurnEnded):
+            self.draft = ""
+        for queue in list(self.watchers):
+            queue.put_nowait(item)
+            if queue.qsize() > BACKLOG:
+                self._drop(queue)
+
+    def end_turn(self, text: str, outcome: ev.Outcome, reason: str = "", also: tuple[str, ...] = ()) -> None:
+        """Give every message of the turn, and those in `also`, their one outcome."""
+        turn = self.state.turn
+        assert turn
+        messages = turn.messages or [turn.opener]
+        answers = tuple(dict.fromkeys([*(message.id for message in messages), *also]))
+        self.record(ev.ReplyQueued(text, messages[-1].chat, answers, outcome), ev.TurnEnded(reason or outcome))
+
+    @contextmanager
+    def watch(self) -> Iterator[AsyncIterator[ev.Live]]:
+        """All that happens from now on. It ends when the daemon stops."""
+        queue: asyncio.Queue[ev.Live | None] = asyncio.Queue()
+
+        async def items() -> AsyncIterator[ev.Live]:
+            while item := await queue.get():
+                yield item
+
+        self.watchers.add(queue)
+        try:
+            yield items()
+        finally:
+            self.watchers.discard(queue)
+
+    def hang_up(self) -> None:
+        for queue in list(self.watchers):
+            self._drop(queue)
+
+    def _drop(self, queue: asyncio.Queue[ev.Live | None]) -> None:
+        self.watchers.discard(queue)
+        queue.put_nowait(None)

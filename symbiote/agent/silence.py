@@ -1,0 +1,36 @@
+"""The markers by which a model says nothing. They never reach a person, however they are wrapped."""
+
+import re
+
+MARKERS = ("NO_REPLY", "HEARTBEAT_OK")
+_WORD = r"(?:NO\\?_REPLY|HEARTBEAT\\?_OK)"
+_WRAP = r"(?:</?\w{1,12}>|```\w{0,12}|[\W_]){0,40}"
+_ALONE = re.compile(rf"{_WRAP}{_WORD}{_WRAP}", re.IGNORECASE)
+_LEADING = re.compile(rf"{_WRAP}{_WORD}(?:</\w+>|[*_`\])\"'])*(?:[.!:]|\s*[\n—–-])\s*")
+_TRAILING = re.compile(rf"(?:\s|<\w+>|[*_`\[(\"'“~])*(?<![A-Za-z0-9]){_WORD}{_WRAP}$")
+_STARTS = "|".join(marker[:n].replace("_", r"\\?_?") for marker in MARKERS for n in range(len(marker), 0, -1))
+_MAY_BE_ALONE = re.compile(rf"{_WRAP}(?:(?:{_STARTS}){_WRAP})?(?:</?\w*)?", re.IGNORECASE)
+_MAY_TRAIL = re.compile(rf"(?:\s|<\w*>?|[*_`\[(\"'“~])*(?:(?<![A-Za-z0-9])(?:{_STARTS}){_WRAP}(?:</?\w*)?)?$")
+_REACH = 80  # A wrapped marker is shorter than this, so only the ends of a long text are searched.
+
+
+def spoken(text: str) -> str:
+    """The text without a marker at either end; empty if that was all."""
+    text = text.strip()
+    if _ALONE.fullmatch(text):
+        return ""
+    if leading := _LEADING.match(text):
+        text = text[leading.end() :]
+    trailing = _TRAILING.search(text, max(0, len(text) - _REACH))
+    return text[: trailing.start()] if trailing else text
+
+
+def safe_to_stream(text: str) -> str:
+    """The start of an unfinished text that no marker can turn out to be part of."""
+    text = text.lstrip()
+    if len(text) < _REACH and _MAY_BE_ALONE.fullmatch(text):
+        return ""
+    if leading := _LEADING.match(text):
+        text = text[leading.end() :]
+    tail = _MAY_TRAIL.search(text, max(0, len(text) - _REACH))
+    return text[: tail.start()] if tail else text

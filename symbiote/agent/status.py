@@ -1,0 +1,63 @@
+"""The daemon's true state, for the API and for /status."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from symbiote.agent.agent import Agent
+from symbiote.agent.session import Session
+from symbiote.core.channels import Channel, ChannelStatus
+from symbiote.core.inbound import Inbound
+from symbiote.providers.chain import Chain, ProviderStatus
+from symbiote.providers.discover import NO_PROVIDER
+
+
+@dataclass(frozen=True)
+class Queue:
+    running: int
+    waiting: int
+    unsent: int
+    sessions_in_memory: int
+
+
+@dataclass(frozen=True)
+class Status:
+    name: str
+    uptime_seconds: int
+    channels: dict[str, ChannelStatus]
+    providers: list[ProviderStatus]
+    queue: Queue
+    problems: list[str]
+
+
+@dataclass
+class Monitor:
+    name: str
+    agent: Agent
+    chain: Chain
+    channels: Mapping[str, Channel]
+    started: float = field(default_factory=time.monotonic)
+
+    def status(self) -> Status:
+        redact = self.agent.shelf.redact
+        states = [session.state for session in self.agent.loaded.values()]
+        waiting, unsent = sum(len(each.waiting) for each in states), sum(len(each.unsent) for each in states)
+        providers = [replace(each, detail=redact(each.detail)) for each in self.chain.status()]
+        problems = [f"Damaged journal lines were set aside in {path}." for path in self.agent.shelf.damaged()]
+        return Status(
+            name=self.name,
+            uptime_seconds=round(time.monotonic() - self.started),
+            channels={name: channel.status() for name, channel in self.channels.items()},
+            providers=providers,
+            queue=Queue(len(self.agent.bus.running), waiting, unsent, len(states)),
+            problems=problems if providers else [NO_PROVIDER, *problems],
+        )
+
+    async def command(self, session: Session, message: Inbound, _: str) -> str:
+        lines = [f"{self.name} is {'working' if session.state.turn else 'idle'} in this chat."]
+        if message.audience == "owner":
+            status = self.status()
+            lines += [f"- {name}: {each.state} {each.detail}".strip() for name, each in status.channels.items()]
+            lines += [f"- {each.name}: {each.state} {each.detail}".strip() for each in status.providers]
+            lines += [f"- {problem}" for problem in status.problems]
+        return "\n".join(lines)

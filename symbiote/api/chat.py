@@ -1,0 +1,104 @@
+"""Sending a message."""
+
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+
+from aiohttp import web
+from pydantic import Field
+
+from symbiote.agent.agent import Agent, Stopping
+from symbiote.api.wire import EventStream, answer, body, caller, use
+from symbiote.channels.http import NAME
+from symbiote.config.section import Section
+from symbiote.core import events as ev
+from symbiote.core.errors import Invalid
+from symbiote.core.inbound import Inbound, check_session_id, new_id
+from symbiote.core.people import Chat, Person
+
+routes = web.RouteTableDef()
+FAILURES = {"failed": 502, "refused": 429}
+
+
+class ChatBody(Section):
+    text: str | None = None
+    message: str | None = Field(None, description="Another name for text.")
+    session_id: str | None = Field(None, description="By default, the caller's main chat.")
+    message_id: str | None = Field(None, min_length=1, max_length=200, description="A repeat starts nothing.")
+    stream: bool = False
+    wait: bool = True
+
+
+def main_session(person: Person) -> str:
+    return "main" if person.is_owner else "main@" + re.sub(r"[^A-Za-z0-9_.:@-]", "-", person.id)[:120]
+
+
+@routes.post("/api/v1/chat")
+async def chat(request: web.Request) -> web.StreamResponse:
+    """Send a message and get its outcome: whole, streamed, or later."""
+    started = time.monotonic()
+    sent, agent = await body(request, ChatBody), use(request, Agent)
+    message = _inbound(sent, caller(request), agent)
+    if not sent.wait:
+        await agent.accept(message)
+        return answer({"sessionId": message.session_id, "messageId": message.id}, 202)
+    async with aclosing(agent.ask(message)) as feed:
+        if sent.stream:
+            return await _stream(request, message, feed, started)
+        async for item in feed:
+            last = item
+    assert isinstance(last, ev.ReplyQueued)
+    return answer(_result(message, last, started), FAILURES.get(last.outcome, 200))
+
+
+def _inbound(sent: ChatBody, sender: Person, agent: Agent) -> Inbound:
+    text = sent.text or sent.message or ""
+    if not text.strip():
+        raise Invalid("text is missing or empty.")
+    if sent.message_id and agent.shelf.redact(sent.message_id) != sent.message_id:
+        raise Invalid("messageId holds a secret, which cannot be stored.")
+    session_id = main_session(sender) if sent.session_id is None else check_session_id(sent.session_id)
+    return Inbound(
+        session_id=session_id, text=text, sender=sender, chat=Chat(NAME, session_id), id=sent.message_id or new_id()
+    )
+
+
+def _result(message: Inbound, reply: ev.ReplyQueued, started: float) -> dict[str, object]:
+    return {
+        "error" if reply.outcome in FAILURES else "text": reply.text,
+        "sessionId": message.session_id,
+        "outcome": reply.outcome,
+        "durationMs": round((time.monotonic() - started) * 1000),
+    }
+
+
+async def _stream(
+    request: web.Request, message: Inbound, feed: AsyncIterator[ev.Live], started: float
+) -> web.StreamResponse:
+    stream, shown = EventStream(), ""
+    item: ev.Live | None = await anext(feed)  # A refusal comes here, while it can still have its own status.
+    async with stream.open(request):
+        try:
+            while item:
+                match item:
+                    case ev.Delta(text=text) if text:
+                        shown += text
+                        await stream.send("delta", item)
+                    case ev.Reset():
+                        shown = ""
+                        await stream.send("reset", item)
+                    case ev.ToolStarted():
+                        await stream.send("tool", {"state": "started", "name": item.tool, "arguments": item.arguments})
+                    case ev.ToolFinished():
+                        await stream.send("tool", {"state": "failed" if item.failed else "finished", "name": item.tool})
+                    case ev.ReplyQueued() if item.outcome in FAILURES:
+                        await stream.send("error", _result(message, item, started))
+                    case ev.ReplyQueued():
+                        if item.text and not shown:
+                            await stream.send("delta", ev.Delta(item.text))
+                        await stream.send("done", _result(message, item, started))
+                item = await anext(feed, None)
+        except Stopping as error:
+            await stream.send("error", {"error": str(error), "sessionId": message.session_id})
+    return stream.response

@@ -1,0 +1,55 @@
+"""The web page's files, and signing a browser in."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from aiohttp import web
+
+from symbiote.api.guard import Guard, Unauthorized
+from symbiote.api.wire import answer, body, use
+from symbiote.config.section import Section
+from symbiote.core.errors import NotFound
+
+routes = web.RouteTableDef()
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+WEB = _PACKAGE / "web" if (_PACKAGE / "web").is_dir() else _PACKAGE.parent / "web"  # a wheel, or a checkout
+TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+
+class Login(Section):
+    token: str
+
+
+@routes.get("/")
+async def index(request: web.Request) -> web.StreamResponse:
+    """The page. With `token`, signs the browser in and takes the token out of the address."""
+    if "token" not in request.query:
+        return _file("index.html")
+    response = web.Response(status=303, headers={"Location": "/"})
+    with suppress(Unauthorized):  # The page then asks for a token.
+        use(request, Guard).sign_in(request, response, request.query["token"])
+    return response
+
+
+@routes.get(r"/static/{name:[\w/-]+\.\w+}")
+async def static(request: web.Request) -> web.StreamResponse:
+    """One of the page's files."""
+    return _file(request.match_info["name"])
+
+
+@routes.post("/api/v1/login")
+async def login(request: web.Request) -> web.Response:
+    """Turn a token into a cookie that scripts cannot read."""
+    response = answer({"ok": True})
+    use(request, Guard).sign_in(request, response, (await body(request, Login)).token.strip())
+    return response
+
+
+def _file(name: str) -> web.FileResponse:
+    path = (WEB / name).resolve()
+    if not (path.is_relative_to(WEB) and path.suffix in TYPES and path.is_file()):
+        raise NotFound(f"The page has no file {name}.")
+    return web.FileResponse(
+        path, headers={"Content-Type": f"{TYPES[path.suffix]}; charset=utf-8", "Cache-Control": "no-cache"}
+    )

@@ -1,0 +1,75 @@
+"""Puts the routes behind the guard, and turns errors into JSON."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from symbiote.agent.agent import Stopping
+from symbiote.api import chat, page, sessions, status, tools
+from symbiote.api.guard import Guard, Unauthorized
+from symbiote.api.wire import CALLER, LARGEST_BODY, SERVICES, answer, use
+from symbiote.config.load import Config
+from symbiote.core import errors
+from symbiote.core.models import ProviderError
+
+log = logging.getLogger(__name__)
+
+RESOURCES = (chat, sessions, status, tools, page)
+OPEN = {status.health, page.index, page.static, page.login}
+STATUS = {
+    Unauthorized: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Busy: 429,
+    ProviderError: 502,
+    Stopping: 503,
+    errors.StorageError: 507,
+}
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; object-src 'none'; frame-ancestors 'none'; "
+    "form-action 'self'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def make_app(services: Mapping[type, Any]) -> web.Application:
+    app = web.Application(middlewares=[_front], client_max_size=LARGEST_BODY)
+    app[SERVICES] = services
+    app.on_response_prepare.append(_add_headers)
+    for resource in RESOURCES:
+        app.add_routes(resource.routes)
+    return app
+
+
+@web.middleware
+async def _front(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        guard = use(request, Guard)
+        guard.check_place(request)
+        if request.match_info.handler not in OPEN:
+            request[CALLER] = guard.identify(request)
+        return await handler(request)
+    except errors.SymbioteError as error:
+        code = next((code for kind, code in STATUS.items() if isinstance(error, kind)), 400)
+        return answer({"error": use(request, Config).redact(str(error))}, code)
+    except web.HTTPRequestEntityTooLarge:
+        return answer({"error": f"The body is larger than the limit of {LARGEST_BODY // 2**20} MB."}, 413)
+    except web.RequestPayloadError as error:
+        return answer({"error": f"The body cannot be read: {error}"}, 400)
+    except web.HTTPError as error:
+        return answer({"error": f"{error.reason}: {request.method} {request.path}"}, error.status)
+    except ConnectionError:
+        raise
+    except Exception:
+        log.exception("%s %s failed.", request.method, request.path)
+        return answer({"error": "Something went wrong inside Symbiote. Its log has the details."}, 500)
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)

@@ -1,0 +1,13 @@
+"""The channel of API callers, the web page and the terminal."""
+
+from symbiote.core.channels import ChannelStatus, Outgoing
+
+NAME = "http"
+
+
+class HttpChannel:
+    def status(self) -> ChannelStatus:
+        return ChannelStatus("connected")
+
+    async def send(self, message: Outgoing) -> None:
+        """Callers follow the journal, now or later, so a reply that is on disk has arrived."""

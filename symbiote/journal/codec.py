@@ -1,0 +1,56 @@
+"""One event to one line of JSON, and back."""
+
+import json
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+from pydantic_core import from_json
+
+from symbiote.core.events import EVENT_TYPES, Event
+from symbiote.core.redact import Redactor
+from symbiote.core.text import well_formed
+
+E = TypeVar("E", bound=Event)
+
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=vars).encode
+
+
+def to_json(event: Event) -> str:
+    return _to_json({"type": event.name, "seq": event.seq, "at": event.at} | vars(event))
+
+
+def encode(event: E, redact: Redactor) -> tuple[E, bytes]:
+    """The line, and the event as that line holds it, so that what runs is what a restart would read."""
+    line = to_json(event)
+    if redact(well_formed(line)) != line:
+        fields = _cleaned(json.loads(line), redact)
+        event = _adapter(type(event)).validate_python(fields)
+        line = to_json(event)
+    return event, line.encode() + b"\n"
+
+
+def decode(line: bytes) -> Event:
+    """Raises ValueError for a line that is no event."""
+    fields = from_json(line)
+    try:
+        event: Event = _adapter(EVENT_TYPES[fields["type"]]).validate_python(fields)
+    except (KeyError, TypeError):
+        raise ValueError("not an event") from None
+    return event
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _cleaned(value: Any, redact: Redactor) -> Any:
+    if isinstance(value, dict):
+        return {well_formed(key): item if key in _FIXED else _cleaned(item, redact) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_cleaned(item, redact) for item in value]
+    return redact(well_formed(value)) if isinstance(value, str) else value
+
+
+_FIXED = {"role", "outcome"}  # our own words, which a placeholder key such as "answered" must not change
