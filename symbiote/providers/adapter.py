@@ -1,0 +1,102 @@
+"""What all providers share: a client built on first use, and errors that name their cause."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+from symbiote.core.models import ModelReply, ModelRequest, ProviderError
+from symbiote.core.redact import Redactor
+from symbiote.core.text import shorten, well_formed
+
+CONNECT_SECONDS = 10
+BROKE_OFF = "The answer broke off before its end."
+REFUSALS = {
+    401: "The key was refused",
+    403: "The key does not allow this",
+    404: "The model or the address was not found",
+    429: "A rate limit or quota was reached",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    type: str
+    model: str
+    url: str
+    key: str = field(repr=False)
+    window: int | None
+    local: bool
+
+    @property
+    def host(self) -> str:
+        """The part of the address that is safe to show."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+    @property
+    def patience(self) -> float:
+        """Seconds of silence to allow. A local server may load the model and read the prompt on a slow CPU first."""
+        return 900 if self.local else 300
+
+    def http_options(self) -> dict[str, Any]:
+        """Keeps a server on this machine clear of the environment's proxy."""
+        return {"trust_env": urlsplit(self.url).hostname not in ("localhost", "127.0.0.1", "::1")}
+
+
+class Client(Protocol):
+    async def close(self) -> None: ...
+
+
+class Adapter(ABC):
+    """A Provider built on an SDK."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self.model = endpoint.model
+        self.label = f"{endpoint.type}/{endpoint.model}"
+        self._loading: asyncio.Task[Client] | None = None
+
+    @abstractmethod
+    def load(self) -> Client:
+        """Import the SDK and build its client. Runs in a thread."""
+
+    @abstractmethod
+    async def ask(self, client: Any, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
+        """Make one request with the client that `load` gave."""
+
+    @abstractmethod
+    def explain(self, error: Exception) -> str | None:
+        """The plain cause of an error from the SDK or its transport; None for any other."""
+
+    async def prepare(self) -> Client:
+        self._loading = self._loading or asyncio.create_task(asyncio.to_thread(self.load))
+        try:
+            return await asyncio.shield(self._loading)  # other turns wait for the same load
+        except Exception as error:
+            raise ProviderError(f"The client could not be set up: {error}") from error
+
+    async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
+        client = await self.prepare()
+        try:
+            return await self.ask(client, request, on_text)
+        except Exception as error:
+            cause = str(error) if isinstance(error, ProviderError) else self.explain(error)
+            if not cause and isinstance(error, (ValueError, LookupError, TypeError, AttributeError)):
+                cause = f"The answer from {self.endpoint.host} could not be read ({error!r})."
+            if not cause:
+                raise
+            raise ProviderError(shorten(well_formed(Redactor([self.endpoint.key])(cause)), 500)) from error
+
+    async def close(self) -> None:
+        if self._loading:
+            loading, self._loading = self._loading, None
+            await asyncio.wait([loading])
+            if not loading.cancelled() and not loading.exception():
+                await loading.result().close()
+
+
+def refused(status: int, detail: str) -> str:
+    kind = REFUSALS.get(status, "The service failed" if status >= 500 else "The request was refused")
+    return f"{kind} (HTTP {status}): {detail}"

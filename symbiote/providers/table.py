@@ -1,0 +1,103 @@
+"""The provider types, as rows of data."""
+
+import difflib
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from symbiote.config.settings import ProviderSettings
+from symbiote.core.errors import Invalid
+from symbiote.providers.adapter import Adapter, Endpoint
+
+ENTRY_POINTS = "symbiote.providers"
+COMPATIBLE = "symbiote.providers.compatible:Compatible"
+OLLAMA_PORT = 11434
+
+
+@dataclass(frozen=True)
+class Row:
+    """A plugin's entry point names one of these."""
+
+    type: str
+    adapter: str
+    """An Adapter as "module:Class", imported on first use."""
+    base_url: str | None = None
+    key_variable: str | None = None
+    model: str | None = None
+    window: int | None = 128_000
+    """None leaves it to the adapter, which asks the service."""
+    local: bool = False
+    """Self-hosted, so it may need no key and may be slow to start."""
+
+
+ROWS = {
+    row.type: row
+    for row in (
+        Row("anthropic", COMPATIBLE, "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "claude-sonnet-5-6", 200_000),
+        Row("openai", "symbiote.providers.compatible:OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-5.4"),
+        Row(
+            "gemini",
+            "symbiote.providers.compatible:Gemini",
+            "https://generativelanguage.googleapis.com/v1beta/openai",
+            "GEMINI_API_KEY",
+            "gemini-flash-latest",
+            1_000_000,
+        ),
+        Row("groq", COMPATIBLE, "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"),
+        Row("xai", COMPATIBLE, "https://api.x.ai/v1", "XAI_API_KEY", "grok-4"),
+        Row("openrouter", COMPATIBLE, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter/auto"),
+        Row("ollama", "symbiote.providers.ollama:Ollama", key_variable="OLLAMA_API_KEY", window=None, local=True),
+        Row("openai-compatible", COMPATIBLE, window=32_000, local=True),
+    )
+}
+
+
+def find_row(kind: str) -> Row:
+    if kind in ROWS:
+        return ROWS[kind]
+    from importlib.metadata import entry_points
+
+    plugins = entry_points(group=ENTRY_POINTS)
+    if kind not in plugins.names:
+        nearest = difflib.get_close_matches(kind.lower(), [*ROWS, *plugins.names], n=1, cutoff=0)[0]
+        raise Invalid(f'Unknown provider type "{kind}". The nearest valid one is "{nearest}".')
+    try:
+        row = plugins[kind].load()
+    except Exception as error:
+        raise Invalid(f'The plugin for the provider type "{kind}" did not load: {error}') from error
+    if not isinstance(row, Row):
+        raise Invalid(f'The plugin for the provider type "{kind}" must name a Row.')
+    return row
+
+
+def make_provider(entry: ProviderSettings, env: Mapping[str, str]) -> Adapter:
+    """Check an entry and fill in its defaults. Loads no SDK and contacts nothing."""
+    row = find_row(entry.type)
+    url = entry.base_url or (ollama_url(env) if row.type == "ollama" else row.base_url)
+    model = entry.model or row.model
+    key = (entry.api_key or env.get(row.key_variable or "", "")).strip()
+    if not url:
+        raise Invalid(f'The provider "{row.type}" needs "baseUrl", such as "http://127.0.0.1:8080/v1".')
+    if not model:
+        raise Invalid(f'The provider "{row.type}" needs "model", the name that the server knows the model by.')
+    if not key and not row.local:
+        raise Invalid(f'The provider "{row.type}" needs a key. Set {row.key_variable} in .env, or give "apiKey".')
+    if not (key.isascii() and key.isprintable()):
+        raise Invalid(f'The key of the provider "{row.type}" holds a character that no key has. Paste it again.')
+    adapter: type[Adapter] = pkgutil.resolve_name(row.adapter)
+    window = entry.context_window or row.window
+    return adapter(Endpoint(type=row.type, model=model, url=url, key=key, window=window, local=row.local))
+
+
+def ollama_url(env: Mapping[str, str]) -> str:
+    """Where OLLAMA_HOST points, read as Ollama reads it: the scheme, the host and the port may each be left out."""
+    value = env.get("OLLAMA_HOST", "").strip()
+    try:
+        parts = urlsplit(value if "://" in value else f"//{value}")
+        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme, OLLAMA_PORT)
+    except ValueError:
+        raise Invalid(f'OLLAMA_HOST is "{value}". It should look like 127.0.0.1:{OLLAMA_PORT}.') from None
+    # A server may listen on every address, but a client has to pick one.
+    host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(parts.hostname or "", parts.hostname or "")
+    return f"{parts.scheme or 'http'}://{f'[{host}]' if ':' in host else host}:{port}{parts.path.rstrip('/')}"

@@ -1,0 +1,64 @@
+"""Request bodies, built from parts that are each rendered once."""
+
+import json
+import weakref
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, TypeVar
+
+from symbiote.core.messages import Message, ToolCall
+from symbiote.core.models import ModelRequest, ToolSpec
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+
+def encode(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
+
+
+def arguments(call: ToolCall) -> Json:
+    """A call's arguments, or none if the model garbled them: services refuse a history with anything but an object."""
+    try:
+        value = json.loads(call.arguments, parse_constant=str)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+class Rendered(Generic[T]):
+    """The JSON of immutable objects, kept as long as each lives, so that a long chat costs no more than a short one."""
+
+    def __init__(self, render: Callable[[T], Json]) -> None:
+        self._render = render
+        self._known: dict[int, bytes] = {}
+
+    def __call__(self, items: Iterable[T]) -> list[bytes]:
+        known = self._known
+        return [known.get(id(item)) or self._add(item) for item in items]
+
+    def _add(self, item: T) -> bytes:
+        rendered = self._known[id(item)] = encode(self._render(item))
+        weakref.finalize(item, self._known.pop, id(item), None)
+        return rendered
+
+
+class ChatBody:
+    """The messages and tools of a request, in the frame that Chat Completions and Ollama share."""
+
+    def __init__(self, render: Callable[[Message], Json]) -> None:
+        self._messages = Rendered(render)
+        self._tools = Rendered(_function)
+
+    def prompt(self, request: ModelRequest) -> bytes:
+        system = [encode({"role": "system", "content": request.system})] if request.system else []
+        prompt = b'"messages":[%b]' % b",".join(system + self._messages(request.messages))
+        return b'%b,"tools":[%b]' % (prompt, b",".join(self._tools(request.tools))) if request.tools else prompt
+
+    @staticmethod
+    def around(prompt: bytes, fields: Json) -> bytes:
+        return b"%b,%b}" % (encode(fields)[:-1], prompt)
+
+
+def _function(tool: ToolSpec) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {"type": "function", "function": function}
