@@ -33,7 +33,9 @@ class Workspace:
     def resolve(self, path: str | Path) -> Path:
         """The real location of a path, which starts at the workspace if it is relative."""
         with _explained(path):
-            real = Path(os.path.realpath(self.root / os.path.expanduser(path)))
+            # Names are UTF-8 on disk whatever the locale, as they are for commands.
+            name = os.fsdecode(path.encode("utf-8", "surrogateescape")) if isinstance(path, str) else path
+            real = Path(os.path.realpath(self.root / os.path.expanduser(name)))
         if _within(real, self.private):
             raise ToolError(f"{path} holds the agent's own settings or state, which tools cannot reach.")
         if not any(self.reaches(root, real) for root in self.roots):
@@ -75,7 +77,7 @@ class Workspace:
         with _explained(path), self._parent(self.resolve(path) / "*") as (folder, name):
             with os.scandir(os.path.dirname(name) if folder is None else folder) as found:
                 names = [entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in found]
-            return sorted(names)
+            return sorted(os.fsencode(name).decode("utf-8", "replace") for name in names)
 
     def reaches(self, root: Path, path: Path) -> bool:
         """A folder that contains the home does not open the home."""

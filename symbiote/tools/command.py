@@ -9,6 +9,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 KEPT_CHARACTERS = 1_000_000
 """Of the start of the output, and again of its end."""
@@ -100,7 +101,8 @@ class Command:
         loop.add_reader(reader, self._read, reader)
         exited = asyncio.create_task(process.wait())
         try:
-            await asyncio.wait([exited, self._stop], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+            endings: list[asyncio.Future[Any]] = [exited, self._stop]
+            await asyncio.wait(endings, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
             if exited.done():
                 status, self.failed = f"exit code {exited.result()}", exited.result() != 0
             elif self._stop.done():

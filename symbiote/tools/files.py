@@ -33,7 +33,7 @@ def read(
     workspace = ctx.use(Workspace)
     offset, column = max(offset, 1), max(column, 1)
     if os.path.isdir(workspace.resolve(path)):
-        names = well_formed("\n".join(workspace.entries(path)))
+        names = "\n".join(workspace.entries(path))
         return _page(io.StringIO(names), offset, limit, column) or "(empty folder)"
     with workspace.open(path) as file:
         if b"\0" in file.read(8192):

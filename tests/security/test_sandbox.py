@@ -1,0 +1,58 @@
+import socket
+
+import pytest
+
+from tests.tools.bench import Bench
+
+sandboxed = pytest.mark.needs("bwrap")
+
+
+@sandboxed
+@pytest.mark.parametrize("listed", [None, ".", "nest/home"])
+async def test_a_command_sees_no_secret(tmp_path, monkeypatch, listed):
+    monkeypatch.setenv("SOME_KEY", "hush")
+    config = tmp_path / "other.json"
+    use = Bench(tmp_path, folders=[tmp_path / listed] if listed else [], config=config)
+    files = [config, use.home.env, use.home.settings, use.home.state / "journal"]
+    for file in files:
+        file.write_text("hush", encoding="utf-8")
+    result = await use("exec", command=f"env; cat /proc/1/environ {' '.join(map(str, files))}; echo ok > made")
+    assert not result.failed and "hush" not in result.text and (use.root / "made").exists()
+
+
+@sandboxed
+async def test_a_listed_folder_is_writable_but_the_home_stays_put(tmp_path):
+    use = Bench(tmp_path, folders=[tmp_path])
+    assert (await use("exec", command="touch made; mv nest moved", workdir=str(tmp_path))).failed
+    assert (tmp_path / "made").exists() and not (tmp_path / "moved").exists()
+
+
+@sandboxed
+@pytest.mark.parametrize("command", ["echo x > SOUL.md", "rm USER.md", "mkdir skills/new", "touch /usr/new"])
+async def test_what_steers_the_agent_is_read_only(tmp_path, command):
+    result = await Bench(tmp_path)("exec", command=command)
+    assert result.failed and ("Read-only" in result.text or "busy" in result.text)
+
+
+async def test_persona_files_are_written_in_place(tmp_path):
+    use = Bench(tmp_path)
+    await use("write", path="SOUL.md", content="longer")
+    with (use.root / "SOUL.md").open("rb") as held:
+        await use("write", path="SOUL.md", content="new")
+        assert held.read() == b"new"
+
+
+@sandboxed
+async def test_network_only_when_asked(tmp_path):
+    use = Bench(tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        command = f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}"
+        assert (await use("exec", command=command)).failed
+        assert not (await use("exec", command=command, network=True)).failed
+
+
+async def test_without_a_sandbox_commands_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    use = Bench(tmp_path)
+    result = await use("exec", command="echo > ran")
+    assert result.failed and "without a sandbox" in result.text and not (use.root / "ran").exists()
