@@ -24,7 +24,6 @@ class Compatible(Adapter):
         self._headers: dict[str, Any] = {}
 
     def load(self) -> "AsyncOpenAI":
-        import anyio._backends._asyncio  # noqa: F401  (the first request would import it on the event loop)
         import openai
 
         endpoint = self.endpoint

@@ -45,7 +45,7 @@ ROWS = {
             1_000_000,
         ),
         Row("groq", COMPATIBLE, "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"),
-        Row("xai", COMPATIBLE, "https://api.x.ai/v1", "XAI_API_KEY", "grok-4"),
+        Row("xai", COMPATIBLE, "https://api.x.ai/v1", "XAI_API_KEY", "grok-4.5"),
         Row("openrouter", COMPATIBLE, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter/auto"),
         Row("ollama", "symbiote.providers.ollama:Ollama", key_variable="OLLAMA_API_KEY", window=None, local=True),
         Row("openai-compatible", COMPATIBLE, window=32_000, local=True),
