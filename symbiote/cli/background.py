@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -13,7 +13,9 @@ from symbiote.core.errors import SymbioteError
 from symbiote.daemon.instance import Launch, running
 
 
-def spawn_module(words: Sequence[str], output: Path, stdin: int) -> subprocess.Popen[bytes]:
+def spawn_module(
+    words: Sequence[str], output: Path, stdin: int, env: Mapping[str, str] | None = None
+) -> subprocess.Popen[bytes]:
     """Run `python -m WORDS` where Ctrl-C and a closing terminal do not reach it."""
     flags = 0
     if sys.platform == "win32":
@@ -21,7 +23,7 @@ def spawn_module(words: Sequence[str], output: Path, stdin: int) -> subprocess.P
     command = [sys.executable, "-P", "-m", *words]  # -P: nothing is imported from the current folder
     with output.open("wb") as file:
         return subprocess.Popen(
-            command, stdin=stdin, stdout=file, stderr=file, start_new_session=True, creationflags=flags
+            command, stdin=stdin, stdout=file, stderr=file, env=env, start_new_session=True, creationflags=flags
         )
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import click
 
 from symbiote.cli.client import Client
-from symbiote.cli.terminal import CONTROLS, show
+from symbiote.cli.terminal import CONTROLS, argument, show
 from symbiote.config.home import Home
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.inbound import check_session_id
@@ -47,12 +47,11 @@ def _converse(client: Client, session: str) -> None:
 
 def _ask(client: Client, session: str, text: str) -> bool:
     """False if Ctrl-C stopped the turn."""
-    # Under an ASCII locale, Python hands over an argument's other bytes as surrogates.
-    content = text.encode(errors="surrogateescape")
-    if len(content) > LONGEST:
+    text = argument(text)
+    if len(text.encode()) > LONGEST:
         raise Invalid("A message is at most 2 MB. Put a longer text in the workspace, and name the file.")
     try:
-        _print_answer(client, session, content.decode("utf-8-sig", "replace"))
+        _print_answer(client, session, text)
     except KeyboardInterrupt:
         click.echo(client.post("chat", {"text": "/stop", "sessionId": session})["text"], err=True)
         return False
@@ -78,8 +77,8 @@ def _print_answer(client: Client, session: str, text: str) -> None:
                 if draft:
                     show("")
                     draft = ""
-                if name == "tool":
-                    click.secho(CONTROLS.sub("", f"[{data['tool']}]"), dim=True)
+                if name == "tool" and data["state"] == "started":
+                    click.secho(CONTROLS.sub("", f"[{data['name']}]"), dim=True)
     finally:
         if draft:
             show("")

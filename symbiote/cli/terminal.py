@@ -13,6 +13,11 @@ def attended() -> bool:
     return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
+def argument(text: str) -> str:
+    """Under an ASCII locale, Python hands over an argument's other bytes as surrogates."""
+    return text.encode(errors="surrogateescape").decode("utf-8-sig", "replace")
+
+
 def show(text: str, *, end: str = "\n") -> None:
     """Print text that others wrote. A terminal would obey its control characters."""
     print(CONTROLS.sub("", text) if sys.stdout.isatty() else text, end=end, flush=True)

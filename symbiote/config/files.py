@@ -1,5 +1,6 @@
 """Reading the files that people edit, and replacing a file in one step."""
 
+import json
 import os
 import sys
 import tempfile
@@ -30,6 +31,11 @@ def replace_file(path: Path, content: bytes) -> None:
     finally:
         Path(scratch).unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def write_json(path: Path, value: object) -> None:
+    """Laid out for a person to edit."""
+    replace_file(path, f"{json.dumps(value, indent=2, ensure_ascii=False)}\n".encode())
 
 
 def sync_folder(folder: Path) -> None:

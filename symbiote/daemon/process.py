@@ -45,8 +45,7 @@ async def _serve(config: Config, launch: Launch, on_ready: Callable[[str], None]
     try:
         daemon = Daemon(config)
     except Invalid as error:
-        named = str(config.path) in str(error)
-        raise WrongSetting(str(error) if named else f"{config.path}: {error}") from None
+        raise WrongSetting(str(error)) from None
     await daemon.start()
     try:
         record(config.home, launch, daemon.url)

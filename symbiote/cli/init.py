@@ -1,0 +1,144 @@
+"""`symbiote init`."""
+
+import asyncio
+import os
+import sys
+from dataclasses import dataclass, replace
+from typing import Any
+
+import click
+
+from symbiote.cli.terminal import argument, attended
+from symbiote.config.env import read_env, write_env
+from symbiote.config.files import write_json
+from symbiote.config.home import Home
+from symbiote.config.load import read_settings
+from symbiote.config.section import validate
+from symbiote.config.settings import ProviderSettings, Settings
+from symbiote.core.errors import Invalid, SymbioteError
+from symbiote.core.redact import Redactor
+from symbiote.daemon.process import furnish
+from symbiote.providers.discover import KEY_VARIABLES, check
+from symbiote.providers.table import ROWS, find_row, make_provider
+
+LOCAL = "local"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The provider, as far as flags and answers have settled it."""
+
+    type: str
+    model: str | None
+    base_url: str | None
+    key: str | None
+
+    @property
+    def variable(self) -> str:
+        return find_row(self.type).key_variable or "MODEL_API_KEY"
+
+    @property
+    def entry(self) -> dict[str, str]:
+        fields = {"type": self.type, "model": self.model or find_row(self.type).model, "baseUrl": self.base_url}
+        if self.key and not find_row(self.type).key_variable:
+            fields["apiKey"] = f"${{{self.variable}}}"
+        return {name: value for name, value in fields.items() if value}
+
+
+@click.command()
+@click.option("--provider", metavar="TYPE", help=f"One of {', '.join(ROWS)}; or {LOCAL}. With it, nothing is asked.")
+@click.option("--model", help="The model's name. Most providers have a default.")
+@click.option("--base-url", metavar="URL", help="The service's address, if not the usual one.")
+@click.option("--api-key", metavar="KEY", help="`-` reads standard input. By default, the provider's usual variable.")
+@click.option("--name", type=argument, help="What the agent is called.")
+@click.option("--timezone", metavar="ZONE", help="Such as Europe/Berlin. By default, the machine's.")
+@click.option("--port", type=int, help="The port of the web page and the API.")
+@click.option("--no-check", is_flag=True, help="Do not try the key.")
+@click.option("--force", is_flag=True, help="Replace the provider and its key without asking.")
+def init(
+    provider: str | None,
+    model: str | None,
+    base_url: str | None,
+    api_key: str | None,
+    name: str | None,
+    timezone: str | None,
+    port: int | None,
+    no_check: bool,
+    force: bool,
+) -> None:
+    """Write the settings, the key and starter persona files. Other settings and existing persona files are kept."""
+    home, wizard = Home.default(), provider is None
+    if wizard and not attended():
+        raise Invalid("There is no terminal to ask at. Give --provider; `symbiote init --help` lists the flags.")
+    written = read_settings(home.settings) if home.settings.exists() else {}
+    if not isinstance(written, dict):
+        raise Invalid(f"{home.settings} should hold an object, {{…}}.")
+    if home.settings.exists() and not force:
+        _confirm(f"{home.settings} exists. Replace its provider?")
+    stored = read_env(home.env)
+    env = stored | {variable: value for variable, value in os.environ.items() if value}
+
+    if wizard and not name:
+        name = click.prompt("The agent's name", default=written.get("name", "Symbiote"))
+    given = {"name": name, "timezone": timezone, "webPort": port}
+    settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    validate(Settings, settings)
+    key = (sys.stdin.readline() if api_key == "-" else api_key or "").strip()
+    choice = Choice(provider or _ask_type(env), model, base_url, key or None)
+    if choice.type != LOCAL:
+        choice = _settle(choice, env, wizard=wizard, try_key=not no_check)
+        settings["providers"] = [choice.entry]
+        if choice.key and stored.get(choice.variable, choice.key) != choice.key and not force:
+            _confirm(f"{home.env} holds another {choice.variable}. Replace it?")
+
+    furnish(home)
+    if choice.type != LOCAL and choice.key:
+        write_env(home.env, choice.variable, choice.key)
+        if (os.environ.get(choice.variable) or choice.key) != choice.key:
+            click.echo(f"Unset {choice.variable} in your environment: it wins over the key just saved.", err=True)
+    kept = {key: value for key, value in written.items() if key not in ("provider", "providers")}
+    write_json(home.settings, kept | settings)
+    click.echo(f"Settings: {home.settings}\nSecrets:  {home.env}\nPersona:  {home.workspace}")
+    click.echo("Next: symbiote start" + (f" --local {model or ''}".rstrip() if choice.type == LOCAL else ""))
+
+
+def _confirm(question: str) -> None:
+    if not attended():
+        raise SymbioteError(f"{question} Add --force to do so.")
+    click.confirm(question, abort=True)
+
+
+def _ask_type(env: dict[str, str]) -> str:
+    click.echo(f'Choose "{LOCAL}" to run a model on this machine, with no key.')
+    default = next((kind for kind, variable in KEY_VARIABLES.items() if variable in env), LOCAL)
+    return str(click.prompt("Provider", type=click.Choice([LOCAL, *ROWS]), default=default))
+
+
+def _settle(given: Choice, env: dict[str, str], *, wizard: bool, try_key: bool) -> Choice:
+    """Fill in what is missing and prove it. The wizard asks again until it works."""
+    while True:
+        choice = _ask_details(given, env) if wizard else given
+        choice = replace(choice, key=choice.key or env.get(choice.variable))
+        try:
+            entry = validate(ProviderSettings, choice.entry | {"apiKey": choice.key})
+            make_provider(entry, env)
+            if try_key:
+                click.echo(f"Trying {entry.model}…")
+                asyncio.run(check(entry, env))
+        except SymbioteError as error:
+            cause = Redactor([choice.key or ""])(str(error))
+            if not wizard or not click.confirm(f"{cause}\nTry again?", default=True):
+                raise SymbioteError(f"{cause.rstrip('.')}. Nothing was written.") from None
+        else:
+            return choice
+
+
+def _ask_details(given: Choice, env: dict[str, str]) -> Choice:
+    row, url, key = find_row(given.type), given.base_url, given.key
+    if not (url or row.base_url or row.type == "ollama"):
+        url = click.prompt("Address, such as http://127.0.0.1:8080/v1").strip()
+    model = click.prompt("Model", default=given.model or row.model).strip()
+    if not key and row.type != "ollama":
+        hint = f"; Enter keeps {given.variable}" if given.variable in env else "; Enter for none" if row.local else ""
+        key = click.prompt(f"API key (not shown{hint})", default="", show_default=False, hide_input=True).strip()
+    return Choice(given.type, model, url, key)

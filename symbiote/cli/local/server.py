@@ -1,0 +1,77 @@
+"""Uses the Ollama that runs, or runs one for as long as the daemon does."""
+
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import click
+from filelock import FileLock
+
+from symbiote.cli.background import spawn_module
+from symbiote.cli.local.install import find_ollama, install_ollama
+from symbiote.config.load import Config
+from symbiote.core.errors import SymbioteError
+from symbiote.providers.table import ollama_url
+
+LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "::1": "[::1]"}
+PATIENCE = 60
+
+
+@contextmanager
+def ollama(config: Config, *, install: bool) -> Iterator[None]:
+    url, lock = ollama_url(config.env), config.home.state / "ollama.lock"
+    with FileLock(lock, timeout=PATIENCE):  # the Ollama of a killed daemon may still be on its way out
+        up = _answers(url)
+    if up:
+        yield
+        return
+    address = urlsplit(url)
+    if address.hostname not in LOOPBACK or address.scheme != "http":
+        raise SymbioteError(f"No Ollama answers at {url}. Start it there, or unset OLLAMA_HOST to run one here.")
+    program = find_ollama(config.home) or (install_ollama(config.home) if install else None)
+    if not program:
+        raise SymbioteError("Ollama is not installed. `symbiote start --local` installs it.")
+    env = {**os.environ, **{name: value for name, value in config.env.items() if name.startswith("OLLAMA_")}}
+    env |= {"OLLAMA_HOST": f"{LOOPBACK[address.hostname]}:{address.port}", "OLLAMA_NO_CLOUD": "1"}
+    output = config.home.logs / "ollama.log"
+    click.echo(f"Starting Ollama at {url}", err=True)
+    # Leaving the block closes the keeper's input and waits for it.
+    with spawn_module(["symbiote.cli.local.keeper", program, str(lock)], output, subprocess.PIPE, env) as keeper:
+        _wait_for(keeper, url, output)
+        yield
+
+
+@contextmanager
+def ollama_if_installed(config: Config) -> Iterator[None]:
+    """For a plain start, which comes up with or without it: the chain may hold other providers."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(ollama(config, install=False))
+        except SymbioteError as error:
+            click.echo(error, err=True)
+        yield
+
+
+def _wait_for(keeper: subprocess.Popen[bytes], url: str, output: Path) -> None:
+    give_up = time.monotonic() + PATIENCE
+    while not _answers(url):
+        if keeper.poll() is not None or time.monotonic() > give_up:
+            last = output.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
+            raise SymbioteError(f"Ollama did not start at {url}: {last or 'it gave no reason'} (see {output})")
+        time.sleep(0.05)
+
+
+def _answers(url: str) -> bool:
+    address = urlsplit(url)
+    kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
+    try:
+        with closing(kind(address.netloc, timeout=3)) as connection:
+            connection.request("GET", f"{address.path}/api/tags")
+            return connection.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
