@@ -27,6 +27,14 @@ def read_config(home: Home, launch: Launch) -> Config:
         raise WrongSetting(str(error)) from None
 
 
+def build(config: Config) -> Daemon:
+    """Each part checks its own settings here. Nothing starts."""
+    try:
+        return Daemon(config)
+    except Invalid as error:
+        raise WrongSetting(str(error)) from None
+
+
 def furnish(home: Home) -> None:
     """Add what a home lacks, and change nothing that it has."""
     home.create()
@@ -42,10 +50,7 @@ def serve(config: Config, launch: Launch, on_ready: Callable[[str], None], *, lo
 
 async def _serve(config: Config, launch: Launch, on_ready: Callable[[str], None]) -> None:
     stopping = _stop_signal()
-    try:
-        daemon = Daemon(config)
-    except Invalid as error:
-        raise WrongSetting(str(error)) from None
+    daemon = build(config)
     await daemon.start()
     try:
         record(config.home, launch, daemon.url)

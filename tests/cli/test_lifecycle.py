@@ -11,7 +11,9 @@ from symbiote.cli import COMMANDS
 from symbiote.cli.logs import Tail
 from symbiote.config.home import PERSONA_FILES, Home
 from symbiote.daemon.instance import Launch, claim, running
-from tests.running import TOKEN, unused_port
+from symbiote.testing import Say
+from tests.cli.terminal import terminal
+from tests.running import TOKEN, eventually, unused_port
 
 
 def one_line(result, status=1):
@@ -74,6 +76,8 @@ def test_detach_restart_status_logs_and_stop(daemon):
         assert f":{port}" in started.stdout and "token=" not in started.stdout, started.stderr
         first = json.loads(daemon.run("status", "--json").stdout)
         assert daemon.run("restart").returncode == 0
+        other.write_text('{"provider": {"type": "olama"}}', encoding="utf-8")
+        assert "olama" in one_line(daemon.run("restart"), 78)
         other.write_text("{broken", encoding="utf-8")
         assert "line 1" in one_line(daemon.run("restart"), 78)
         status = daemon.run("status").stdout
@@ -84,6 +88,21 @@ def test_detach_restart_status_logs_and_stop(daemon):
         stopped = daemon.run("stop")
     assert stopped.stdout == "Stopped.\n"
     assert json.loads(daemon.run("status", "--json").stdout) == {"running": False}
+
+
+def test_the_log_can_be_followed_and_holds_no_secret(agent, model):
+    model.default = Say(f"no model for {TOKEN}", status=404)
+    with terminal(agent, "logs", "-f") as screen:
+        screen.expect("is listening")
+        assert agent.post("hi").status_code == 502
+        screen.expect("no model for [redacted]")
+    assert TOKEN not in agent.output.read_text(encoding="utf-8")
+
+
+def test_unattended_with_no_model_it_comes_up_and_says_what_to_add(daemon):
+    daemon.configure(providers=[]).start()
+    assert eventually(lambda: "symbiote start --local" in daemon.output.read_text(encoding="utf-8"))
+    assert "OPENAI_API_KEY" in daemon.run("status").stdout
 
 
 def test_a_probe_is_never_taken_for_a_daemon(tmp_path):

@@ -29,7 +29,8 @@ def set_up(config: Config, wanted: str) -> Iterator[Config]:
     name = HUB.sub("", wanted).rstrip("/") if wanted else (saved and saved[0].model) or DEFAULT_MODEL
     if not NAME.fullmatch(name):
         raise Invalid(f'"{wanted}" is no model name. Give one like {DEFAULT_MODEL}, or OWNER/REPO on Hugging Face.')
-    entry = next((each for each in saved if each.model == name), ProviderSettings(type="ollama", model=name))
+    plain = ProviderSettings.model_validate({"type": "ollama", "model": name})
+    entry = next((each for each in saved if each.model == name), plain)
     with ollama(config, install=True):
         _ensure_model(config, name, hub_only=bool(HUB.match(wanted)))
         if not config.settings.chain:
