@@ -82,7 +82,7 @@ class Agent:
             raise Forbidden(f"The session {session.id} is somebody else's. Choose another id.")
         if message.id not in state.outcomes:
             command = self.commands.recognise(session, message)
-            if command != "stop" and self.backlog(message.priority) >= self._settings.max_queued:
+            if command not in ("stop", "status") and self.backlog(message.priority) >= self._settings.max_queued:
                 raise Busy("Too many messages are waiting, so this one was not taken. Try again soon, or send /stop.")
             session.record(ev.Accepted(message, command))
             self._dispatch(session, next(reversed(state.waiting.values())))

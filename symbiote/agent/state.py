@@ -8,7 +8,10 @@ from symbiote.core.messages import AssistantMessage, Message, ToolCall, ToolMess
 
 NOT_RUN = "Not run: the turn ended first."
 UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, so check before you repeat it."
-STOPPED = "(Stopped at the user's request.)"
+DROPPED = {  # What the model is told of a turn that it must not take up again.
+    "stopped": "(Stopped at the user's request.)",
+    "crashes": "(Given up: this request kept crashing Symbiote.)",
+}
 
 
 @dataclass
@@ -90,8 +93,8 @@ class State:
             case ev.TurnEnded():
                 self._close_calls()
                 self.turn = None
-                if event.reason == "stopped" and self.history:
-                    self._add(AssistantMessage(STOPPED))
+                if event.reason in DROPPED and self.history:
+                    self._add(AssistantMessage(DROPPED[event.reason]))
             case ev.Cleared():
                 self._close_calls()
                 self.history = []

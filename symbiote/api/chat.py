@@ -23,9 +23,9 @@ FAILURES = {"failed": 502, "refused": 429}
 
 class ChatBody(Section):
     text: str | None = None
-    message: str | None = Field(None, description="Another name for text.")
-    session_id: str | None = Field(None, description="By default, the caller's main chat.")
-    message_id: str | None = Field(None, min_length=1, max_length=200, description="A repeat starts nothing.")
+    message: str | None = Field(default=None, description="Another name for text.")
+    session_id: str | None = Field(default=None, description="By default, the caller's main chat.")
+    message_id: str | None = Field(default=None, min_length=1, max_length=200, description="A repeat starts nothing.")
     stream: bool = False
     wait: bool = True
 

@@ -35,39 +35,45 @@ class Price(Section):
 
 class ProviderSettings(Section):
     type: str = Field(description="The kind of service.")
-    model: str | None = Field(None, description="The model's name. Most types have a default.")
-    base_url: Url | None = Field(None, description="The service's address, if not the usual one.")
-    api_key: str | None = Field(None, repr=False, description="By default, the type's usual environment variable.")
-    context_window: int | None = Field(None, ge=1000, description="The model's window, in tokens.")
-    price: Price | None = Field(None, description="Wins over any known price.")
-    fallback: bool = Field(False, description="Try this entry after those that are not marked.")
+    model: str | None = Field(default=None, description="The model's name. Most types have a default.")
+    base_url: Url | None = Field(default=None, description="The service's address, if not the usual one.")
+    api_key: str | None = Field(
+        default=None, repr=False, description="By default, the type's usual environment variable."
+    )
+    context_window: int | None = Field(default=None, ge=1000, description="The model's window, in tokens.")
+    price: Price | None = Field(default=None, description="Wins over any known price.")
+    fallback: bool = Field(default=False, description="Try this entry after those that are not marked.")
 
 
 class ToolSettings(Section):
-    enabled: list[str] | None = Field(None, description="If given, the whole list of tools.")
-    disabled: list[str] = Field([], description="Tools that are neither shown nor callable.")
-    offer: Literal["core", "all"] = Field("core", description="Whose schemas every request carries.")
-    folders: list[str] = Field([], description="Folders beside the workspace that file tools and commands may use.")
+    enabled: list[str] | None = Field(default=None, description="If given, the whole list of tools.")
+    disabled: list[str] = Field(default=[], description="Tools that are neither shown nor callable.")
+    offer: Literal["core", "all"] = Field(default="core", description="Whose schemas every request carries.")
+    folders: list[str] = Field(
+        default=[], description="Folders beside the workspace that file tools and commands may use."
+    )
 
 
 class SessionSettings(Section):
-    max_iterations: int = Field(50, ge=1, description="Model requests in one turn.")
-    max_reply_tokens: int = Field(8192, ge=1, description="The longest reply.")
-    max_concurrent: int = Field(32, ge=1, description="Sessions that run side by side.")
-    max_queued: int = Field(500, ge=1, description="Messages that may wait; the next is refused.")
-    idle_minutes: float = Field(30, gt=0, description="After this long, a session leaves memory and is archived.")
+    max_iterations: int = Field(default=50, ge=1, description="Model requests in one turn.")
+    max_reply_tokens: int = Field(default=8192, ge=1, description="The longest reply.")
+    max_concurrent: int = Field(default=32, ge=1, description="Sessions that run side by side.")
+    max_queued: int = Field(default=500, ge=1, description="Messages that may wait; the next is refused.")
+    idle_minutes: float = Field(
+        default=30, gt=0, description="After this long, a session leaves memory and is archived."
+    )
 
 
 class Settings(Section):
-    name: str = Field("Symbiote", min_length=1, description="What the agent is called.")
-    timezone: Zone | None = Field(None, description="The owner's time zone. By default, the machine's.")
-    provider: ProviderSettings | None = Field(None, description="A chain of one.")
-    providers: list[ProviderSettings] = Field([], description="The chain, tried in order.")
+    name: str = Field(default="Symbiote", min_length=1, description="What the agent is called.")
+    timezone: Zone | None = Field(default=None, description="The owner's time zone. By default, the machine's.")
+    provider: ProviderSettings | None = Field(default=None, description="A chain of one.")
+    providers: list[ProviderSettings] = Field(default=[], description="The chain, tried in order.")
     tools: ToolSettings = Field(default_factory=ToolSettings)
     sessions: SessionSettings = Field(default_factory=SessionSettings)
-    web_host: str = Field("127.0.0.1", min_length=1, description="The address to listen on.")
-    web_port: int = Field(3000, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
-    public_url: Url | None = Field(None, description="The address that a proxy or a VPN gives the daemon.")
+    web_host: str = Field(default="127.0.0.1", min_length=1, description="The address to listen on.")
+    web_port: int = Field(default=3000, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
+    public_url: Url | None = Field(default=None, description="The address that a proxy or a VPN gives the daemon.")
 
     @model_validator(mode="after")
     def _one_chain(self) -> Self:

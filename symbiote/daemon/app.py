@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import logging
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import Any, TypeVar
 
@@ -22,6 +23,7 @@ from symbiote.config.load import Config
 from symbiote.core.channels import Channel
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.models import Models
+from symbiote.core.tools import Tool
 from symbiote.journal.shelf import Shelf
 from symbiote.providers.chain import Chain
 from symbiote.providers.discover import NO_PROVIDER
@@ -35,25 +37,25 @@ T = TypeVar("T")
 
 
 class Daemon:
-    def __init__(self, config: Config, models: Models | None = None) -> None:
-        """`models` stands in for the provider chain."""
+    def __init__(self, config: Config, models: Models | None = None, tools: Sequence[Tool] = ()) -> None:
+        """`models` stands in for the provider chain, and `tools` join the built-in ones."""
         self.config = config
         self.url = ""
         self.services: dict[type, Any] = {Config: config}
         """Every part by its type. Tools and routes reach them from here."""
         self._stops = AsyncExitStack()
         try:
-            self._build(models)
+            self._build(models, tools)
         except Invalid as error:
             raise Invalid(f"{config.path}: {error}") from None
 
-    def _build(self, models: Models | None) -> None:
+    def _build(self, models: Models | None, tools: Sequence[Tool]) -> None:
         config, settings, add = self.config, self.config.settings, self._add
         self.chain = add(Chain(settings.chain, config.env))
         self.channels: dict[str, Channel] = {http.NAME: http.HttpChannel()}
         workspace = add(Workspace(config.home, settings.tools.folders, config.path))
         self.processes = add(Processes(add(Sandbox(workspace))))
-        toolbox = add(Toolbox(settings.tools, builtin_tools()))
+        toolbox = add(Toolbox(settings.tools, [*builtin_tools(), *tools]))
         prompt, calls = Prompt(settings, workspace, toolbox), Calls(toolbox, workspace, self.services)
         loop = Loop(settings.sessions, models or self.chain, prompt, toolbox, calls)
         commands, shelf = Commands(), Shelf(config.home.state, config.redact)

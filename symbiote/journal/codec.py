@@ -1,7 +1,6 @@
 """One event to one line of JSON, and back."""
 
 import json
-from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
@@ -13,6 +12,8 @@ from symbiote.core.text import well_formed
 
 E = TypeVar("E", bound=Event)
 
+_FIXED = {"role", "outcome"}  # our own words, which a placeholder key such as "answered" must not change
+_adapters: dict[type[Event], TypeAdapter[Any]] = {}
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=vars).encode
 
 
@@ -40,9 +41,10 @@ def decode(line: bytes) -> Event:
     return event
 
 
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+def _adapter(kind: type[Event]) -> TypeAdapter[Any]:
+    if kind not in _adapters:
+        _adapters[kind] = TypeAdapter(kind)
+    return _adapters[kind]
 
 
 def _cleaned(value: Any, redact: Redactor) -> Any:
@@ -51,6 +53,3 @@ def _cleaned(value: Any, redact: Redactor) -> Any:
     if isinstance(value, list):
         return [_cleaned(item, redact) for item in value]
     return redact(well_formed(value)) if isinstance(value, str) else value
-
-
-_FIXED = {"role", "outcome"}  # our own words, which a placeholder key such as "answered" must not change
