@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, model_validator
 
 from symbiote.config.section import Section
+from symbiote.core.inbound import SESSION_ID
 
 
 def _zone(name: str) -> str:
@@ -42,6 +43,10 @@ class ProviderSettings(Section):
     )
     context_window: int | None = Field(default=None, ge=1000, description="The model's window, in tokens.")
     price: Price | None = Field(default=None, description="Wins over any known price.")
+    temperature: float | None = Field(default=None, ge=0, le=2, description="By default it follows the task.")
+    stall_seconds: float | None = Field(
+        default=None, gt=0, description="Silence within an answer after which the next provider is tried."
+    )
     fallback: bool = Field(default=False, description="Try this entry after those that are not marked.")
 
 
@@ -64,6 +69,10 @@ class SessionSettings(Section):
     )
 
 
+class BudgetSettings(Section):
+    daily_usd: float = Field(default=10, ge=0, description="The most that model requests may cost in a day.")
+
+
 class Settings(Section):
     name: str = Field(default="Symbiote", min_length=1, description="What the agent is called.")
     timezone: Zone | None = Field(default=None, description="The owner's time zone. By default, the machine's.")
@@ -71,6 +80,12 @@ class Settings(Section):
     providers: list[ProviderSettings] = Field(default=[], description="The chain, tried in order.")
     tools: ToolSettings = Field(default_factory=ToolSettings)
     sessions: SessionSettings = Field(default_factory=SessionSettings)
+    budget: BudgetSettings = Field(default_factory=BudgetSettings)
+    home_session: str | None = Field(
+        default=None,
+        pattern=f"^{SESSION_ID}$",
+        description="Where warnings and approvals go. By default, the private chat that the owner used last.",
+    )
     web_host: str = Field(default="127.0.0.1", min_length=1, description="The address to listen on.")
     web_port: int = Field(default=3000, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
     public_url: Url | None = Field(default=None, description="The address that a proxy or a VPN gives the daemon.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from symbiote.core.inbound import Inbound
-from symbiote.core.messages import AssistantMessage
+from symbiote.core.messages import AssistantMessage, Image
 from symbiote.core.models import Usage
 from symbiote.core.people import Chat
 
@@ -85,6 +85,30 @@ class ToolFinished(Event, name="tool.finished"):
     tool: str
     text: str
     failed: bool = False
+    images: tuple[Image, ...] = ()
+    untrusted: bool = False
+
+
+@dataclass
+class Blinked(Event, name="turn.blinked"):
+    """The turn used up its steps and carries on with new ones."""
+
+
+@dataclass
+class ModelChosen(Event, name="model.chosen"):
+    label: str
+    """Empty for the chain's own order."""
+
+
+@dataclass
+class Summary(Event, name="summary"):
+    """Takes the place of the history from before the event `before`, except the running turn's own messages."""
+
+    text: str
+    before: int
+    clip: int = 0
+    """If set, each message that stays is cut to so many characters, and `whole` says where the rest is."""
+    whole: str = ""
 
 
 @dataclass

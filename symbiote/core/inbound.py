@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from symbiote.core.errors import Invalid
+from symbiote.core.messages import Image
 from symbiote.core.people import Chat, Person
 
-SESSION_ID = re.compile(r"(?!\.)[A-Za-z0-9\-_.:@]{1,128}")
+SESSION_ID = r"[A-Za-z0-9_:@-][A-Za-z0-9_.:@-]{0,127}"
 
 
 class Priority(IntEnum):
@@ -24,7 +25,7 @@ def new_id() -> str:
 
 
 def check_session_id(value: str) -> str:
-    if not SESSION_ID.fullmatch(value):
+    if not re.fullmatch(SESSION_ID, value):
         raise Invalid("A session id is 1 to 128 letters, digits and -_.:@, and does not start with a dot.")
     return value
 
@@ -37,6 +38,7 @@ class Inbound:
     chat: Chat
     id: str = field(default_factory=new_id)
     """Unique within the session. A message whose id was seen before starts nothing."""
+    images: tuple[Image, ...] = ()
 
     @property
     def audience(self) -> str:

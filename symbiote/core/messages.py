@@ -19,14 +19,33 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class Image:
+    """A JPEG or PNG in the blob store, already of a size that every provider takes."""
+
+    blob: str
+    mime: str
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    """Thinking blocks or signatures. They go back intact to the model that made them, and to no other."""
+
+    origin: str
+    data: str
+    """JSON text that only the adapter of `origin` reads."""
+
+
+@dataclass(frozen=True)
 class UserMessage:
     text: str
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)
 class AssistantMessage:
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
+    reasoning: Reasoning | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +54,9 @@ class ToolMessage:
     name: str
     text: str
     failed: bool = False
+    images: tuple[Image, ...] = ()
+    untrusted: bool = False
+    """An outsider may have written the text."""
 
 
 Message = UserMessage | AssistantMessage | ToolMessage

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from symbiote.core.errors import SymbioteError
-from symbiote.core.messages import AssistantMessage, Message
+from symbiote.core.errors import Busy, SymbioteError
+from symbiote.core.messages import AssistantMessage, Image, Message
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,10 @@ class ToolSpec:
     """A JSON Schema of type object."""
 
 
+def _no_images(image: Image) -> None:
+    return None
+
+
 @dataclass(frozen=True, kw_only=True)
 class ModelRequest:
     system: str
@@ -23,6 +27,19 @@ class ModelRequest:
     """Always valid: every call is followed by its result, and no assistant message is empty."""
     tools: Sequence[ToolSpec] = ()
     max_tokens: int
+    temperature: float | None = None
+    """Left out for a model that takes none."""
+    read_image: Callable[[Image], bytes | None] = _no_images
+    """None if the blob is gone."""
+    input_tokens: int = 0
+    """An estimate, for the window and the spend cap."""
+    prefer: str = ""
+    """The label of the provider to try first."""
+    session_id: str = ""
+    cause: str = "chat"
+    """What the spend is booked under."""
+    squeezed: bool = False
+    """It cannot be made shorter, so a provider that finds it too long is passed over."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +47,10 @@ class Usage:
     input_tokens: int = 0
     """All of the prompt, cached or not."""
     output_tokens: int = 0
+    """Reasoning included."""
+    cached_tokens: int = 0
+    """The part of the prompt that was read from the provider's cache."""
+    cache_write_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -40,14 +61,56 @@ class ModelReply:
 
 
 class ProviderError(SymbioteError):
-    """One request to one provider failed."""
+    """A request failed. `status` and `retry_after` (seconds) are the service's, where it gave them."""
+
+    def __init__(self, cause: str, status: int | None = None, retry_after: float | None = None) -> None:
+        super().__init__(cause)
+        self.status, self.retry_after = status, retry_after
+
+
+class TooLong(ProviderError):
+    """Compact the history to fit `limit` tokens, and ask again."""
+
+    def __init__(self, cause: str, limit: int) -> None:
+        super().__init__(cause)
+        self.limit = limit
+
+
+class OverBudget(Busy):
+    """The request would pass the daily spend cap."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tariff:
+    """What decides the price of a request."""
+
+    label: str
+    type: str
+    model: str
+    local: bool
+    """It runs on the owner's own hardware, and so is free unless a price is set."""
+    price: tuple[float, float] | None = None
+    """From the settings: US dollars per million input and output tokens."""
+
+
+class Hold(Protocol):
+    def settle(self, usage: Usage) -> None:
+        """Book what was used and free the rest. Called exactly once; never raises."""
+
+
+class Meter(Protocol):
+    async def hold(self, tariff: Tariff, request: ModelRequest) -> Hold:
+        """Set aside the most that the request can cost, or raise OverBudget."""
 
 
 class Provider(Protocol):
     """One model at one service. It makes a single attempt; retries belong to the chain."""
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
-        """Stream the answer's text to `on_text` and return the whole reply, or raise ProviderError."""
+        """Stream the answer's text to `on_text` and return the whole reply, or raise ProviderError.
+
+        Reasoning and pieces of a call are reported as empty text, so that the chain can tell work from a stall.
+        """
 
     async def close(self) -> None: ...
 
@@ -65,4 +128,7 @@ class Models(Protocol):
     """The provider chain, as the loop sees it."""
 
     async def complete(self, request: ModelRequest, draft: Draft) -> ModelReply:
-        """Return the first whole reply that a provider gives, or raise ProviderError."""
+        """Return the first whole reply that a provider gives, or raise ProviderError or OverBudget."""
+
+    async def window(self, prefer: str) -> int:
+        """The context window, in tokens, of the provider that would be tried first."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
 
 from symbiote.core.errors import SymbioteError
+from symbiote.core.messages import Image
 from symbiote.core.models import ToolSpec
 from symbiote.core.people import Chat, Person
 
@@ -20,6 +21,7 @@ class ToolError(SymbioteError):
 class ToolResult:
     text: str
     failed: bool = False
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,9 @@
 """What all providers share: a client built on first use, and errors that name their cause."""
 
 import asyncio
+import email.utils
+import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +14,6 @@ from symbiote.core.models import ModelReply, ModelRequest, ProviderError
 from symbiote.core.redact import Redactor
 from symbiote.core.text import shorten, well_formed
 
-CONNECT_SECONDS = 10
 BROKE_OFF = "The answer broke off before its end."
 REFUSALS = {
     401: "The key was refused",
@@ -29,6 +31,7 @@ class Endpoint:
     key: str = field(repr=False)
     window: int | None
     local: bool
+    connect_seconds: float = 4
 
     @property
     def host(self) -> str:
@@ -57,6 +60,10 @@ class Adapter(ABC):
         self.model = endpoint.model
         self.label = f"{endpoint.type}/{endpoint.model}"
         self._loading: asyncio.Task[Client] | None = None
+
+    async def window(self) -> int:
+        """The most tokens that a request and its reply may hold."""
+        return self.endpoint.window or 16_000
 
     @abstractmethod
     def load(self) -> Client:
@@ -87,7 +94,8 @@ class Adapter(ABC):
                 cause = f"The answer from {self.endpoint.host} could not be read ({error!r})."
             if not cause:
                 raise
-            raise ProviderError(shorten(well_formed(Redactor([self.endpoint.key])(cause)), 500)) from error
+            cause = shorten(well_formed(Redactor([self.endpoint.key])(cause)), 500)
+            raise ProviderError(cause, *_status_and_wait(error)) from error
 
     async def close(self) -> None:
         if self._loading:
@@ -95,6 +103,23 @@ class Adapter(ABC):
             await asyncio.wait([loading])
             if not loading.cancelled() and not loading.exception():
                 await loading.result().close()
+
+
+def _status_and_wait(error: Exception) -> tuple[int | None, float | None]:
+    """Every SDK's error carries the status, and most the response, under one of these names."""
+    if isinstance(error, ProviderError):
+        return error.status, error.retry_after
+    status = getattr(error, "status_code", None) or getattr(error, "code", None)
+    wait = getattr(getattr(error, "response", None), "headers", {}).get("retry-after", "")
+    return status if isinstance(status, int) and status >= 400 else None, retry_after(wait)
+
+
+def retry_after(header: str) -> float | None:
+    """Seconds, from a number or a date."""
+    if re.fullmatch(r"\d+(\.\d+)?", header):
+        return float(header)
+    date = email.utils.parsedate_tz(header)
+    return max(0, email.utils.mktime_tz(date) - time.time()) if date else None
 
 
 def refused(status: int, detail: str) -> str:

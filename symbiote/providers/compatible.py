@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from symbiote.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
 from symbiote.core.models import ModelReply, ModelRequest, ProviderError, Usage
 from symbiote.core.text import well_formed
-from symbiote.providers.adapter import BROKE_OFF, CONNECT_SECONDS, Adapter, Endpoint, refused
+from symbiote.providers.adapter import BROKE_OFF, Adapter, Endpoint, refused
 from symbiote.providers.wire import ChatBody, Json, arguments, encode
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Compatible(Adapter):
             api_key="unused",
             base_url=endpoint.url,
             max_retries=0,
-            timeout=openai.Timeout(endpoint.patience, connect=CONNECT_SECONDS),
+            timeout=openai.Timeout(endpoint.patience, connect=self.endpoint.connect_seconds),
             http_client=openai.DefaultAsyncHttpxClient(**endpoint.http_options()),
         )
         # The SDK takes an organisation, a project and more headers from the environment, meant for OpenAI alone.

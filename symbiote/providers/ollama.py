@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, cast
 from symbiote.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
 from symbiote.core.models import ModelReply, ModelRequest, ProviderError, Usage
 from symbiote.core.text import well_formed
-from symbiote.providers.adapter import BROKE_OFF, CONNECT_SECONDS, Adapter, Endpoint, refused
+from symbiote.providers.adapter import BROKE_OFF, Adapter, Endpoint, refused
 from symbiote.providers.wire import ChatBody, Json, arguments
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Ollama(Adapter):
         endpoint = self.endpoint
         return ollama.AsyncClient(
             endpoint.url,
-            timeout=httpx.Timeout(endpoint.patience, connect=CONNECT_SECONDS),
+            timeout=httpx.Timeout(endpoint.patience, connect=self.endpoint.connect_seconds),
             headers={"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else None,
             **endpoint.http_options(),
         )

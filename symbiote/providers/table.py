@@ -29,6 +29,8 @@ class Row:
     """None leaves it to the adapter, which asks the service."""
     local: bool = False
     """Self-hosted, so it may need no key and may be slow to start."""
+    stall_seconds: float = 30
+    """The longest silence that is normal once an answer has begun."""
 
 
 ROWS = {
@@ -71,7 +73,7 @@ def find_row(kind: str) -> Row:
     return row
 
 
-def make_provider(entry: ProviderSettings, env: Mapping[str, str]) -> Adapter:
+def make_provider(entry: ProviderSettings, env: Mapping[str, str], connect_seconds: float = 4) -> Adapter:
     """Check an entry and fill in its defaults. Loads no SDK and contacts nothing."""
     row = find_row(entry.type)
     url = entry.base_url or (ollama_url(env) if row.type == "ollama" else row.base_url)
@@ -87,7 +89,17 @@ def make_provider(entry: ProviderSettings, env: Mapping[str, str]) -> Adapter:
         raise Invalid(f'The key of the provider "{row.type}" holds a character that no key has. Paste it again.')
     adapter: type[Adapter] = pkgutil.resolve_name(row.adapter)
     window = entry.context_window or row.window
-    return adapter(Endpoint(type=row.type, model=model, url=url, key=key, window=window, local=row.local))
+    return adapter(
+        Endpoint(
+            type=row.type,
+            model=model,
+            url=url,
+            key=key,
+            window=window,
+            local=row.local,
+            connect_seconds=connect_seconds,
+        )
+    )
 
 
 def ollama_url(env: Mapping[str, str]) -> str:

@@ -18,8 +18,12 @@ class ScriptedModel(Script):
     async def prepare(self) -> None:
         """There is nothing to load."""
 
+    async def window(self, prefer: str = "") -> int:
+        return 200_000
+
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None] | Draft) -> ModelReply:
         body = asdict(request)
+        del body["read_image"]
         seen = Seen(
             system=request.system,
             messages=list(request.messages),
@@ -30,7 +34,7 @@ class ScriptedModel(Script):
         try:
             say = self.answer(seen)
         except Refused as refusal:
-            raise ProviderError(f"The request was refused ({refusal.status}): {refusal}") from None
+            raise ProviderError(f"The request was refused ({refusal.status}): {refusal}", refusal.status) from None
         write = on_text if callable(on_text) else on_text.add
         async for word in say.words():
             write(word)
