@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from symbiote.core.models import ModelReply, ModelRequest, ProviderError
 from symbiote.core.redact import Redactor
 from symbiote.core.text import shorten, well_formed
+from symbiote.providers.profile import Profile
 
 BROKE_OFF = "The answer broke off before its end."
 REFUSALS = {
@@ -32,6 +33,7 @@ class Endpoint:
     window: int | None
     local: bool
     connect_seconds: float = 4
+    profile: Profile = field(default_factory=Profile)
 
     @property
     def host(self) -> str:

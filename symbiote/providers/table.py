@@ -2,13 +2,15 @@
 
 import difflib
 import pkgutil
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from symbiote.config.settings import ProviderSettings
 from symbiote.core.errors import Invalid
 from symbiote.providers.adapter import Adapter, Endpoint
+from symbiote.providers.profile import Profile
 
 ENTRY_POINTS = "symbiote.providers"
 COMPATIBLE = "symbiote.providers.compatible:Compatible"
@@ -31,6 +33,12 @@ class Row:
     """Self-hosted, so it may need no key and may be slow to start."""
     stall_seconds: float = 30
     """The longest silence that is normal once an answer has begun."""
+    profile: Profile = field(default_factory=Profile)
+    exceptions: Mapping[str, Profile] = field(default_factory=dict)
+    """Profiles for the models whose name a regular expression is found in. The first that fits counts."""
+
+    def profile_of(self, model: str) -> Profile:
+        return next((profile for names, profile in self.exceptions.items() if re.search(names, model)), self.profile)
 
 
 ROWS = {
@@ -98,6 +106,7 @@ def make_provider(entry: ProviderSettings, env: Mapping[str, str], connect_secon
             window=window,
             local=row.local,
             connect_seconds=connect_seconds,
+            profile=row.profile_of(model),
         )
     )
 

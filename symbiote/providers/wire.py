@@ -1,11 +1,12 @@
 """Request bodies, built from parts that are each rendered once."""
 
+import base64
 import json
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
-from symbiote.core.messages import Message, ToolCall
+from symbiote.core.messages import AssistantMessage, Image, Message, ToolCall
 from symbiote.core.models import ModelRequest, ToolSpec
 
 T = TypeVar("T")
@@ -23,6 +24,20 @@ def arguments(call: ToolCall) -> Json:
     except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
+
+
+def own_reasoning(message: AssistantMessage, origin: str) -> Any:
+    """The parsed reasoning, if `origin` made it and it is intact: the journal may have taken a secret out."""
+    reasoning = message.reasoning
+    if not reasoning or reasoning.origin != origin or "[redacted]" in reasoning.data:
+        return None
+    return json.loads(reasoning.data)
+
+
+def image_data(request: ModelRequest, image: Image) -> str | None:
+    """In base64, or None if the image is gone."""
+    data = request.read_image(image)
+    return base64.b64encode(data).decode("ascii") if data else None
 
 
 class Rendered(Generic[T]):

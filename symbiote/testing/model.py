@@ -30,6 +30,8 @@ class ScriptedModel(Script):
             tools=[tool.name for tool in request.tools],
             body=body,
             size=len(json.dumps(body)),
+            temperature=request.temperature,
+            images=sum(len(each.images) for each in request.messages if not isinstance(each, AssistantMessage)),
         )
         try:
             say = self.answer(seen)
@@ -38,6 +40,8 @@ class ScriptedModel(Script):
         write = on_text if callable(on_text) else on_text.add
         async for word in say.words():
             write(word)
+        if say.error_in_stream:
+            raise ProviderError("The service failed while answering.", say.error_in_stream)
         if say.cut:
             raise ProviderError("The answer broke off before its end.")
         calls = tuple(ToolCall(made.name, made.arguments) for made in say.calls)  # a step may repeat; its ids may not

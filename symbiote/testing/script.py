@@ -27,6 +27,12 @@ class Say:
     """End the stream after the text, with no finish."""
     hold: threading.Event | None = None
     """Stream the text, then wait for this before finishing."""
+    reasoning: str = ""
+    """Thought before the text, in the service's own form."""
+    cached: int = 0
+    """Tokens reported as read from the cache."""
+    error_in_stream: int | None = None
+    """After the text, fail inside the stream as the service does for this status."""
 
     async def words(self) -> AsyncIterator[str]:
         """The text in pieces, at this answer's pace."""
@@ -60,6 +66,8 @@ class Seen:
     """The JSON as it was sent. In process, the fields of the request."""
     size: int
     """In bytes."""
+    temperature: float | None = None
+    images: int = 0
 
     @property
     def text(self) -> str:
@@ -74,7 +82,7 @@ class Seen:
     def usage(self, say: Say) -> Usage:
         """Four bytes count as a token."""
         written = say.text + "".join(made.arguments for made in say.calls)
-        return Usage(self.size // 4, len(written.encode("utf-8", "replace")) // 4)
+        return Usage(self.size // 4, len(written.encode("utf-8", "replace")) // 4, say.cached)
 
 
 Step = Say | str | Callable[[Seen], Say | str]
