@@ -33,6 +33,7 @@ class Agent:
         self.commands = commands
         self.bus = Bus(self._serve, settings.max_concurrent)
         self.loaded: dict[str, Session] = {}
+        self.owner_last_wrote: str | None = None
         self._settings = settings
         self._loop = loop
         self._outbox = outbox
@@ -85,6 +86,8 @@ class Agent:
             if command not in ("stop", "status") and self.backlog(message.priority) >= self._settings.max_queued:
                 raise Busy("Too many messages are waiting, so this one was not taken. Try again soon, or send /stop.")
             session.record(ev.Accepted(message, command))
+            if session.private:
+                self.owner_last_wrote = session.id
             self._dispatch(session, next(reversed(state.waiting.values())))
         await session.journal.sync()
 

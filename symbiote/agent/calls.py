@@ -6,8 +6,8 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
+from symbiote.agent.history import UNKNOWN
 from symbiote.agent.session import Session
-from symbiote.agent.state import UNKNOWN
 from symbiote.core.errors import SymbioteError
 from symbiote.core.events import ToolFinished, ToolStarted
 from symbiote.core.inbound import Inbound
@@ -32,10 +32,10 @@ class Calls:
     async def run(self, session: Session, asker: Inbound) -> None:
         """Run the next call, or the next few side by side if none of them has an effect."""
         batch: list[tuple[ToolCall, BoundCall]] = []
-        for call in session.state.open_calls[:SIDE_BY_SIDE]:
+        for call in session.state.history.open_calls[:SIDE_BY_SIDE]:
             try:
                 bound = self._toolbox.bind(call, asker.sender)
-                if call.id in session.state.started and not bound.tool.traits.replay:
+                if call.id in session.state.history.started and not bound.tool.traits.replay:
                     raise ToolError(UNKNOWN)
             except ToolError as error:
                 self._finish(session, call, call.name, ToolResult(str(error), failed=True))
@@ -63,18 +63,20 @@ class Calls:
         except Exception as error:
             log.exception("The tool %s failed.", tool.name)
             result = ToolResult(f"{type(error).__name__}: {error}", failed=True)
-        self._finish(session, call, tool.name, result)
+        self._finish(session, call, tool.name, result, untrusted=not tool.traits.trusted)
 
-    def _finish(self, session: Session, call: ToolCall, name: str, result: ToolResult) -> None:
+    def _finish(self, session: Session, call: ToolCall, name: str, result: ToolResult, untrusted: bool = False) -> None:
         text = session.journal.redact(well_formed(result.text)) or "(no output)"
         if len(text) > LONGEST_RESULT:
-            text = excerpt(text, LONGEST_RESULT, self._keep(call, text))
-        session.record(ToolFinished(call.id, name, text, result.failed))
+            text = excerpt(text, LONGEST_RESULT, keep_whole(self._workspace, call.id, text))
+        session.record(ToolFinished(call.id, name, text, result.failed, result.images, untrusted))
 
-    def _keep(self, call: ToolCall, text: str) -> str:
-        path = f".output/{call.id}.txt"
-        try:
-            self._workspace.write_bytes(path, text.encode())
-        except (SymbioteError, OSError) as error:
-            return f"The whole could not be saved: {error}"
-        return f"Page through the whole with read: {path}"
+
+def keep_whole(workspace: Workspace, name: str, text: str) -> str:
+    """Save a text that the model is shown only in part, and say where it is."""
+    path = f".output/{name}.txt"
+    try:
+        workspace.write_bytes(path, text.encode())
+    except (SymbioteError, OSError) as error:
+        return f"The whole could not be saved: {error}"
+    return f"Page through the whole with read: {path}"

@@ -10,16 +10,21 @@ from symbiote.agent.prompt import Prompt
 from symbiote.agent.session import Session
 from symbiote.agent.silence import spoken
 from symbiote.agent.state import Turn
+from symbiote.agent.summaries import account
+from symbiote.agent.temperature import temperature
+from symbiote.agent.window import Window
 from symbiote.config.settings import SessionSettings
 from symbiote.core import events as ev
 from symbiote.core.inbound import Inbound
-from symbiote.core.models import ModelRequest, Models, ProviderError
+from symbiote.core.models import ModelRequest, Models, OverBudget, ProviderError, TooLong
+from symbiote.journal.blobs import Blobs
 from symbiote.tools.registry import Toolbox
 
 log = logging.getLogger(__name__)
 
-TRIES = 3
+TRIES, BLINKS, SQUEEZES = 3, 5, 3
 GAVE_UP = f"Symbiote went down {TRIES} times while working on this, so I gave it up. Send it again to retry."
+REPORT = "An agent ran out of steps. In its voice, tell the user what has been done and what is left."
 
 
 @dataclass
@@ -27,49 +32,85 @@ class Loop:
     settings: SessionSettings
     models: Models
     prompt: Prompt
+    window: Window
     toolbox: Toolbox
     calls: Calls
+    blobs: Blobs
 
     async def run(self, session: Session) -> None:
         """Carry the session's turn to its end."""
+        try:
+            while turn := session.state.turn:
+                await self._step(session, turn)
+        except OverBudget as error:
+            session.end_turn(_for_audience(session, str(error), "My allowance for today is used up."), "refused")
+        except ProviderError as error:
+            log.warning("No answer in session %s: %s", session.id, error)
+            text = _for_audience(session, str(error), "I cannot answer just now. Try again later.")
+            session.record(ev.ModelFailed(text))
+            session.end_turn(text, "failed")
+
+    async def _step(self, session: Session, turn: Turn) -> None:
         state = session.state
-        while turn := state.turn:
-            if turn.replied:
-                session.record(ev.TurnEnded("answered"))
-            elif turn.answer is not None:
-                self._answer(session, turn.answer)
-            elif turn.crashes >= TRIES:
-                session.end_turn(GAVE_UP, "failed", "crashes")
-            elif state.open_calls:
-                await self.calls.run(session, turn.opener)
-            elif news := state.news():
-                self._attach(session, news)
-            elif turn.steps >= self.settings.max_iterations:
-                session.end_turn(f"I stopped after {turn.steps} steps, unfinished.", "answered", "iterations")
-            else:
-                await self._ask(session, turn)
+        if turn.replied:
+            session.record(ev.TurnEnded("answered"))
+        elif turn.answer is not None:
+            self._answer(session, turn.answer)
+        elif turn.crashes >= TRIES:
+            session.end_turn(GAVE_UP, "failed", "crashes")
+        elif state.history.open_calls:
+            await self.calls.run(session, turn.opener)
+        elif news := state.news():
+            self._attach(session, news)
+        elif stuck := turn.progress.stuck():
+            session.end_turn(_for_audience(session, stuck, "I could not do that."), "answered", "stuck")
+        elif turn.steps < self.settings.max_iterations:
+            await self._ask(session, turn)
+        elif turn.blinks < BLINKS:
+            session.record(ev.Blinked())
+        else:
+            await self._report(session, turn)
 
     def _attach(self, session: Session, news: list[Inbound]) -> None:
         session.record(ev.ContextAttached(tuple(message.id for message in news), self.prompt.note(news[-1])))
 
     async def _ask(self, session: Session, turn: Turn) -> None:
-        request = ModelRequest(
-            system=session.journal.redact(self.prompt.system(turn.opener)),
-            messages=tuple(session.state.history),
-            tools=self.toolbox.offered(turn.opener.sender),
-            max_tokens=self.settings.max_reply_tokens,
-        )
+        history = session.state.history
+        system = session.journal.redact(self.prompt.system(turn.opener))
+        tools = self.toolbox.offered(turn.opener.sender)
+        gauge, limit = self.window.gauge(history, system, tools), await self.window.limit(session)
+        for squeezes in range(SQUEEZES + 1):
+            await self.window.fit(session, gauge, limit)
+            request = ModelRequest(
+                system=system,
+                messages=tuple(history.messages),
+                tools=tools,
+                max_tokens=self.settings.max_reply_tokens,
+                temperature=temperature((turn.messages or [turn.opener])[-1].text),
+                read_image=self.blobs.read_image,
+                input_tokens=gauge.tokens(history.size),
+                prefer=session.state.model,
+                session_id=session.id,
+                cause="blink" if turn.blinks else "chat",
+                squeezed=squeezes == SQUEEZES,
+            )
+            try:
+                return await self._generate(session, turn, request)
+            except TooLong as error:
+                session.record(ev.ModelFailed(_for_audience(session, str(error), "The request was too long.")))
+                limit = min(error.limit, request.input_tokens)
+        return None
+
+    async def _generate(self, session: Session, turn: Turn, request: ModelRequest) -> None:
+        """Record the model's reply, unless a new message comes first; the next pass then shows it to the model."""
+        if session.state.news():
+            return
         draft = LiveDraft(session)
         try:
             async with asyncio.timeout(None) as session.generating:
                 reply = await self.models.complete(request, draft)
-        except TimeoutError:  # A new message cut it short; the next pass shows it to the model.
+        except TimeoutError:
             return
-        except ProviderError as error:
-            log.warning("No answer in session %s: %s", session.id, error)
-            text = str(error) if turn.opener.audience == "owner" else "I cannot answer just now. Try again later."
-            session.record(ev.ModelFailed(text))
-            session.end_turn(text, "failed")
         else:
             session.record(ev.ModelReplied(reply.message, reply.model, reply.usage))
         finally:
@@ -84,3 +125,16 @@ class Loop:
             session.end_turn(text, "answered" if text else "silent")
         else:
             session.end_turn("The model gave an empty answer. Please try again.", "failed", "empty")
+
+    async def _report(self, session: Session, turn: Turn) -> None:
+        history, limit = session.state.history, await self.window.limit(session)
+        work = [message for message, _ in history.split(turn.began, turn.began)[1]]
+        report = await account(self.models, session, REPORT, history.summary, work, limit, "blink")
+        done = ", ".join(f"{name} ×{count}" for name, count in turn.progress.done.items()) or "nothing"
+        text = f"I ran out of steps before finishing. Done so far: {done}. Say “continue” for what is left."
+        session.end_turn(f"{text}\n\n{spoken(report or '')}".strip(), "answered", "iterations")
+
+
+def _for_audience(session: Session, detail: str, notice: str) -> str:
+    """Errors may name files, hosts and money, which only the owner's private chats are told."""
+    return detail if session.private else notice

@@ -28,6 +28,11 @@ class Session:
         for event in self.journal.load():
             self.state.apply(event)
 
+    @property
+    def private(self) -> bool:
+        """Whether this is one of the owner's private chats."""
+        return self.state.first is not None and self.state.first.audience == "owner"
+
     def visible_to(self, person: Person) -> bool:
         first = self.state.first
         return person.is_owner or first is None or first.audience == person.audience

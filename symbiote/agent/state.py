@@ -2,24 +2,30 @@
 
 from dataclasses import dataclass, field
 
+from symbiote.agent.history import History
+from symbiote.agent.progress import Progress
 from symbiote.core import events as ev
 from symbiote.core.inbound import Inbound
-from symbiote.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
+from symbiote.core.messages import AssistantMessage, ToolMessage, UserMessage
 
-NOT_RUN = "Not run: the turn ended first."
-UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, so check before you repeat it."
+BLINK = "[Many steps have gone by. Check that you are getting closer, then carry on, or answer if you are done.]"
 DROPPED = {  # What the model is told of a turn that it must not take up again.
     "stopped": "(Stopped at the user's request.)",
     "crashes": "(Given up: this request kept crashing Symbiote.)",
+    "stuck": "(Given up: the same call kept failing.)",
 }
 
 
 @dataclass
 class Turn:
     opener: Inbound
+    began: int
     messages: list[Inbound] = field(default_factory=list)
     """What the model has been shown in this turn, all answered by its one reply."""
     steps: int = 0
+    """Since the last blink."""
+    blinks: int = 0
+    progress: Progress = field(default_factory=Progress)
     crashes: int = 0
     paused: bool = False
     answer: str | None = None
@@ -38,19 +44,13 @@ class State:
     """Every message id seen, with its reply once it has one."""
     unsent: dict[int, ev.ReplyQueued] = field(default_factory=dict)
     turn: Turn | None = None
-    history: list[Message] = field(default_factory=list)
-    calls: dict[str, ToolCall] = field(default_factory=dict)
-    """The last reply's calls, until each has its result and all enter the history together."""
-    started: set[str] = field(default_factory=set)
-    results: dict[str, ToolMessage] = field(default_factory=dict)
+    history: History = field(default_factory=History)
+    model: str = ""
+    """The provider that /model chose."""
 
     @property
     def settled(self) -> bool:
         return not (self.turn or self.waiting or self.unsent)
-
-    @property
-    def open_calls(self) -> list[ToolCall]:
-        return [call for call in self.calls.values() if call.id not in self.results]
 
     def news(self) -> list[Inbound]:
         """Waiting messages that belong to the running turn."""
@@ -61,65 +61,62 @@ class State:
 
     def apply(self, event: ev.Event) -> None:
         """Any event may be missing, lost with a damaged line. The history stays valid all the same."""
+        history, turn = self.history, self.turn
         match event:
             case ev.Accepted(message=message):
                 self.first = self.first or message
                 self.waiting[message.id] = event
                 self.outcomes[message.id] = None
             case ev.TurnStarted() if event.message_id in self.waiting:
-                self.turn = Turn(self.waiting[event.message_id].message)
+                self.turn = Turn(self.waiting[event.message_id].message, event.seq)
             case ev.ContextAttached():
                 self._attach(event)
             case ev.ModelReplied(message=reply):
-                self._add(reply)
-                if self.turn:
-                    self.turn.steps += 1
-                    self.turn.answer = None if reply.calls else reply.text
+                if event.usage.input_tokens:
+                    history.measured = event.usage.input_tokens, history.size
+                history.add(reply, event.seq)
+                if turn:
+                    turn.steps += 1
+                    turn.answer = None if reply.calls else reply.text
             case ev.ToolStarted():
-                self.started.add(event.call_id)
-            case ev.ToolFinished() if event.call_id in self.calls:
-                self.results[event.call_id] = ToolMessage(event.call_id, event.tool, event.text, event.failed)
-                if not self.open_calls:
-                    self._close_calls()
+                history.started.add(event.call_id)
+            case ev.ToolFinished() if event.call_id in history.calls:
+                result = ToolMessage(event.call_id, event.tool, event.text, event.failed, event.images, event.untrusted)
+                if turn:
+                    turn.progress.note(history.calls[event.call_id], result, history.marks[-1])
+                history.finish(result)
             case ev.ReplyQueued():
                 self._settle(event)
             case ev.ReplyDelivered() | ev.ReplyFailed():
                 self.unsent.pop(event.reply, None)
-            case ev.TurnPaused() if self.turn:
-                self.turn.paused = True
-            case ev.TurnResumed() if self.turn:
-                self.turn.crashes += not self.turn.paused
-                self.turn.paused = False
             case ev.TurnEnded():
-                self._close_calls()
+                history.close_calls()
                 self.turn = None
-                if event.reason in DROPPED and self.history:
-                    self._add(AssistantMessage(DROPPED[event.reason]))
+                if event.reason in DROPPED and history.messages:
+                    history.add(AssistantMessage(DROPPED[event.reason]), event.seq)
+            case ev.TurnPaused() if turn:
+                turn.paused = True
+            case ev.TurnResumed() if turn:
+                turn.crashes += not turn.paused
+                turn.paused = False
+            case ev.Blinked() if turn:
+                turn.steps, turn.blinks = 0, turn.blinks + 1
+                history.add(UserMessage(BLINK), event.seq)
+            case ev.Summary():
+                history.compact(event, turn.began if turn else event.seq)
+            case ev.ModelChosen():
+                self.model = event.label
             case ev.Cleared():
-                self._close_calls()
-                self.history = []
+                self.history = History()
 
     def _attach(self, event: ev.ContextAttached) -> None:
         messages = [self.waiting.pop(each).message for each in event.message_ids if each in self.waiting]
         for message in messages:
-            self._add(UserMessage(f"{event.note}\n{message.text}" if message is messages[-1] else message.text))
+            text = f"{event.note}\n{message.text}" if message is messages[-1] else message.text
+            self.history.add(UserMessage(text, message.images), event.seq)
         if messages:
-            self.turn = self.turn or Turn(messages[0])
+            self.turn = self.turn or Turn(messages[0], event.seq)
             self.turn.messages += messages
-
-    def _add(self, message: UserMessage | AssistantMessage) -> None:
-        self._close_calls()
-        if isinstance(message, AssistantMessage):
-            if not (message.calls or message.text.strip()):
-                return
-            self.calls = {call.id: call for call in message.calls}
-        self.history.append(message)
-
-    def _close_calls(self) -> None:
-        for call in self.calls.values():
-            missing = ToolMessage(call.id, call.name, UNKNOWN if call.id in self.started else NOT_RUN, failed=True)
-            self.history.append(self.results.get(call.id, missing))
-        self.calls, self.started, self.results = {}, set(), {}
 
     def _settle(self, reply: ev.ReplyQueued) -> None:
         for message_id in reply.answers:

@@ -8,8 +8,10 @@ from symbiote.agent.agent import Agent
 from symbiote.agent.session import Session
 from symbiote.core.channels import Channel, ChannelStatus
 from symbiote.core.inbound import Inbound
-from symbiote.providers.chain import Chain, ProviderStatus
+from symbiote.providers.chain import Chain
 from symbiote.providers.discover import NO_PROVIDER
+from symbiote.providers.link import ProviderStatus
+from symbiote.usage.ledger import Ledger
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,19 @@ class Queue:
 
 
 @dataclass(frozen=True)
+class Spend:
+    today_usd: float
+    daily_usd: float
+
+
+@dataclass(frozen=True)
 class Status:
     name: str
     uptime_seconds: int
     channels: dict[str, ChannelStatus]
     providers: list[ProviderStatus]
     queue: Queue
+    spend: Spend
     problems: list[str]
 
 
@@ -35,6 +44,7 @@ class Monitor:
     name: str
     agent: Agent
     chain: Chain
+    ledger: Ledger
     channels: Mapping[str, Channel]
     started: float = field(default_factory=time.monotonic)
 
@@ -44,12 +54,14 @@ class Monitor:
         waiting, unsent = sum(len(each.waiting) for each in states), sum(len(each.unsent) for each in states)
         providers = [replace(each, detail=redact(each.detail)) for each in self.chain.status()]
         problems = [f"Damaged journal lines were set aside in {path}." for path in self.agent.shelf.damaged()]
+        problems += self.ledger.problems()
         return Status(
             name=self.name,
             uptime_seconds=round(time.monotonic() - self.started),
             channels={name: channel.status() for name, channel in self.channels.items()},
             providers=providers,
             queue=Queue(len(self.agent.bus.running), waiting, unsent, len(states)),
+            spend=Spend(self.ledger.today().usd, self.ledger.cap),
             problems=problems if providers else [NO_PROVIDER, *problems],
         )
 
@@ -61,3 +73,6 @@ class Monitor:
             lines += [f"- {each.name}: {each.state} {each.detail}".strip() for each in status.providers]
             lines += [f"- {problem}" for problem in status.problems]
         return "\n".join(lines)
+
+    async def usage_command(self, session: Session, message: Inbound, _: str) -> str:
+        return self.ledger.describe(session.id, session.private)

@@ -1,5 +1,6 @@
 """Sending a message."""
 
+import base64
 import re
 import time
 from collections.abc import AsyncIterator
@@ -15,7 +16,9 @@ from symbiote.config.section import Section
 from symbiote.core import events as ev
 from symbiote.core.errors import Invalid
 from symbiote.core.inbound import Inbound, check_session_id, new_id
+from symbiote.core.messages import Image
 from symbiote.core.people import Chat, Person
+from symbiote.journal.blobs import Blobs
 
 routes = web.RouteTableDef()
 FAILURES = {"failed": 502, "refused": 429}
@@ -26,6 +29,7 @@ class ChatBody(Section):
     message: str | None = Field(default=None, description="Another name for text.")
     session_id: str | None = Field(default=None, description="By default, the caller's main chat.")
     message_id: str | None = Field(default=None, min_length=1, max_length=200, description="A repeat starts nothing.")
+    images: list[str] = Field(default=[], max_length=10, description="Pictures, as base64 or data: URLs.")
     stream: bool = False
     wait: bool = True
 
@@ -39,7 +43,8 @@ async def chat(request: web.Request) -> web.StreamResponse:
     """Send a message and get its outcome: whole, streamed, or later."""
     started = time.monotonic()
     sent, agent = await body(request, ChatBody), use(request, Agent)
-    message = _inbound(sent, caller(request), agent)
+    images = tuple([await _image(each, use(request, Blobs)) for each in sent.images])
+    message = _inbound(sent, images, caller(request), agent)
     if not sent.wait:
         await agent.accept(message)
         return answer({"sessionId": message.session_id, "messageId": message.id}, 202)
@@ -52,15 +57,28 @@ async def chat(request: web.Request) -> web.StreamResponse:
     return answer(_result(message, last, started), FAILURES.get(last.outcome, 200))
 
 
-def _inbound(sent: ChatBody, sender: Person, agent: Agent) -> Inbound:
-    text = sent.text or sent.message or ""
+async def _image(encoded: str, blobs: Blobs) -> Image:
+    try:
+        data = base64.b64decode(encoded.rpartition(",")[2])
+    except ValueError:
+        raise Invalid("images: a picture is not valid base64.") from None
+    return await blobs.put_image(data)
+
+
+def _inbound(sent: ChatBody, images: tuple[Image, ...], sender: Person, agent: Agent) -> Inbound:
+    text = sent.text or sent.message or ("(picture)" if images else "")
     if not text.strip():
         raise Invalid("text is missing or empty.")
     if sent.message_id and agent.shelf.redact(sent.message_id) != sent.message_id:
         raise Invalid("messageId holds a secret, which cannot be stored.")
     session_id = main_session(sender) if sent.session_id is None else check_session_id(sent.session_id)
     return Inbound(
-        session_id=session_id, text=text, sender=sender, chat=Chat(NAME, session_id), id=sent.message_id or new_id()
+        session_id=session_id,
+        text=text,
+        sender=sender,
+        chat=Chat(NAME, session_id),
+        id=sent.message_id or new_id(),
+        images=images,
     )
 
 

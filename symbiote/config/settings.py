@@ -60,7 +60,8 @@ class ToolSettings(Section):
 
 
 class SessionSettings(Section):
-    max_iterations: int = Field(default=50, ge=1, description="Model requests in one turn.")
+    max_iterations: int = Field(default=50, ge=1, description="Model requests before a turn blinks.")
+    max_tokens: int = Field(default=200_000, ge=2000, description="The most of the model's window to use.")
     max_reply_tokens: int = Field(default=8192, ge=1, description="The longest reply.")
     max_concurrent: int = Field(default=32, ge=1, description="Sessions that run side by side.")
     max_queued: int = Field(default=500, ge=1, description="Messages that may wait; the next is refused.")

@@ -38,6 +38,8 @@ class ModelRequest:
     session_id: str = ""
     cause: str = "chat"
     """What the spend is booked under."""
+    optional: bool = False
+    """The caller can do without an answer, so no provider is tried twice."""
     squeezed: bool = False
     """It cannot be made shorter, so a provider that finds it too long is passed over."""
 

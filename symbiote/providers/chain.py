@@ -1,59 +1,105 @@
-"""The providers in their order."""
+"""The providers in their order: move on at once, and retry only when nobody is left."""
 
+import asyncio
 import logging
+import random
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 
 from symbiote.config.settings import ProviderSettings
-from symbiote.core.models import Draft, ModelReply, ModelRequest, ProviderError
+from symbiote.core.models import Draft, Meter, ModelReply, ModelRequest, OverBudget, ProviderError, TooLong
+from symbiote.providers import failures
 from symbiote.providers.discover import NO_PROVIDER, discover
+from symbiote.providers.link import EmptyAnswer, Link, ProviderStatus
 from symbiote.providers.table import make_provider
 
 log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class ProviderStatus:
-    name: str
-    state: str
-    detail: str = ""
+BACKOFF = (0.4, 1.0, 2.5)
+PATIENCE = 10.0
+"""No retry starts later than this after the first failure, so that an error comes within 15 seconds."""
+QUICK_CONNECT, LAST_CONNECT = 1.5, 4.0
+UNKNOWN_WINDOW = 16_000
 
 
 class Chain:
-    def __init__(self, entries: Sequence[ProviderSettings], env: Mapping[str, str]) -> None:
-        self._env = env
-        self._providers = [make_provider(entry, env) for entry in entries]
-        self._last: dict[str, ProviderStatus] = {}
+    def __init__(self, entries: Sequence[ProviderSettings], env: Mapping[str, str], meter: Meter) -> None:
+        self._env, self._meter = env, meter
+        self.links = self._link(entries)
 
     async def find(self) -> bool:
         """With nothing configured, look for a key or a running Ollama. Says whether there is a provider."""
-        if not self._providers:
-            self._providers = [make_provider(entry, self._env) for entry in await discover(self._env)]
-        return bool(self._providers)
+        if not self.links:
+            self.links = self._link(await discover(self._env))
+        return bool(self.links)
 
     async def prepare(self) -> None:
-        if self._providers:
-            await self._providers[0].prepare()
+        """Load the SDKs, the fallbacks' too: an import would take most of the time that a failover may."""
+        for link in self.links:
+            with suppress(ProviderError):
+                await link.provider.prepare()
 
     def status(self) -> list[ProviderStatus]:
-        return [self._last.get(each.label, ProviderStatus(each.label, "untried")) for each in self._providers]
+        return [link.status() for link in self.links]
+
+    async def window(self, prefer: str) -> int:
+        if await self.find():
+            with suppress(ProviderError):  # `complete` meets the same error, and deals with it.
+                return await self._order(prefer)[0].window()
+        return max((link.provider.endpoint.window or UNKNOWN_WINDOW for link in self.links), default=10**9)
 
     async def complete(self, request: ModelRequest, draft: Draft) -> ModelReply:
         if not await self.find():
             raise ProviderError(NO_PROVIDER)
-        failures = []
-        for provider in self._providers:
-            try:
-                reply = await provider.complete(request, draft.add)
-            except ProviderError as error:
-                draft.reset()
-                failures.append(f"{provider.label}: {error}")
-                self._last[provider.label] = ProviderStatus(provider.label, "failing", str(error))
-            else:
-                self._last[provider.label] = ProviderStatus(provider.label, "ok")
-                return reply
-        raise ProviderError("No model answered. " + " ".join(failures))
+        errors: dict[Link, ProviderError | OverBudget] = {}
+        order, deadline = self._order(request.prefer), None
+        for pause in (0,) if request.optional else (0, *BACKOFF):
+            await asyncio.sleep(pause * random.uniform(0.7, 1.3))
+            for at, link in enumerate(order):
+                wait, latest = max(0, link.not_before - time.monotonic()), deadline or time.monotonic() + PATIENCE
+                if time.monotonic() + wait <= latest:
+                    await asyncio.sleep(wait)
+                elif link in errors or (errors and link.resting):
+                    continue
+                try:
+                    return await link.ask(
+                        request, draft, self._meter, any(not each.resting for each in order[at + 1 :])
+                    )
+                except (ProviderError, OverBudget) as error:
+                    if isinstance(error, TooLong) and not request.squeezed:
+                        raise
+                    log.info("%s failed: %s", link.label, error)
+                    draft.reset()
+                    errors[link], deadline = error, deadline or time.monotonic() + PATIENCE
+            order = [link for link in order if link in errors and _may_pass(errors[link], first=not pause)]
+            order = [link for link in order if deadline and max(link.not_before, time.monotonic() + pause) < deadline]
+            if not order:
+                break
+        for failure in errors.values():
+            if isinstance(failure, OverBudget):
+                raise failure
+        raise ProviderError("No model answered. " + " ".join(f"{link.label}: {each}" for link, each in errors.items()))
 
     async def close(self) -> None:
-        for provider in self._providers:
-            await provider.close()
+        for link in self.links:
+            await link.provider.close()
+
+    def _order(self, prefer: str) -> list[Link]:
+        """One that is cooling down goes last rather than not at all, so the first message after an outage works."""
+        now = time.monotonic()
+        return sorted(self.links, key=lambda link: (link.resting, link.not_before > now, link.label != prefer))
+
+    def _link(self, entries: Sequence[ProviderSettings]) -> list[Link]:
+        links: list[Link] = []
+        for number, entry in enumerate(entries, 1):
+            provider = make_provider(entry, self._env, LAST_CONNECT if number == len(entries) else QUICK_CONNECT)
+            taken = any(link.label == provider.label for link in links)
+            links.append(Link(entry, provider, f"{provider.label}#{number}" if taken else provider.label))
+        return links
+
+
+def _may_pass(error: ProviderError | OverBudget, first: bool) -> bool:
+    if isinstance(error, EmptyAnswer):
+        return first
+    return not isinstance(error, OverBudget | TooLong) and failures.sort(error) == "passing"

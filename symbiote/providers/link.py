@@ -1,0 +1,153 @@
+"""One provider in the chain: its health, what it has taught us, and a single metered attempt."""
+
+import asyncio
+import ipaddress
+import time
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
+
+from symbiote.config.settings import ProviderSettings
+from symbiote.core.messages import AssistantMessage, Message
+from symbiote.core.models import Draft, Meter, ModelReply, ModelRequest, ProviderError, Tariff, TooLong, Usage
+from symbiote.providers import failures
+from symbiote.providers.adapter import Adapter
+from symbiote.providers.table import find_row
+
+FIRST_REST, LONGEST_REST = 15.0, 300.0
+REMOTE_BEGIN_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class ProviderStatus:
+    name: str
+    state: str
+    detail: str = ""
+
+
+class Link:
+    def __init__(self, entry: ProviderSettings, provider: Adapter, label: str) -> None:
+        self.provider, self.label = provider, label
+        self.rests_until = self.not_before = 0.0
+        """The first is our own cool-down; the second is the service's Retry-After."""
+        self._temperature = entry.temperature
+        self._stall_seconds = entry.stall_seconds or find_row(entry.type).stall_seconds
+        self._learned_window = self._learned_reply = 10**9
+        self._failures = 0
+        self._last = ProviderStatus(label, "untried")
+        local = provider.endpoint.local and _is_nearby(provider.endpoint.url) and not provider.model.endswith("cloud")
+        price = (entry.price.input, entry.price.output) if entry.price else None
+        self._tariff = Tariff(label=provider.label, type=entry.type, model=provider.model, local=local, price=price)
+
+    @property
+    def resting(self) -> bool:
+        return time.monotonic() < self.rests_until
+
+    def status(self) -> ProviderStatus:
+        return replace(self._last, state="cooling down") if self.resting else self._last
+
+    async def window(self) -> int:
+        return min(await self.provider.window(), self._learned_window)
+
+    async def ask(self, request: ModelRequest, draft: Draft, meter: Meter, hurry: bool) -> ModelReply:
+        """With `hurry` there is another provider to turn to, so a stall is not waited out."""
+        try:
+            reply = await self._adapted(request, draft, meter, hurry)
+        except TooLong:
+            raise
+        except ProviderError as error:
+            self._note(error)
+            raise
+        self._failures, self.rests_until, self.not_before, self._last = 0, 0, 0, ProviderStatus(self.label, "ok")
+        return reply
+
+    async def _adapted(self, request: ModelRequest, draft: Draft, meter: Meter, hurry: bool) -> ModelReply:
+        """Fit the request to this provider, and mend what its refusal shows to be mendable."""
+        window = await self.window()
+        if request.input_tokens > window * 0.95:
+            raise TooLong(f"The request is longer than the {window:,} tokens that {self.label} takes.", window)
+        room = max(window - round(request.input_tokens * 1.15), window // 20)
+        request = replace(
+            request,
+            max_tokens=min(request.max_tokens, room, self._learned_reply),
+            temperature=request.temperature if self._temperature is None else self._temperature,
+        )
+        try:
+            return await self._metered(request, draft, meter, hurry)
+        except ProviderError as error:
+            kind, longest = failures.sort(error), failures.stated_reply_limit(error)
+            pictures = any(not isinstance(each, AssistantMessage) and each.images for each in request.messages)
+            if longest and longest < request.max_tokens:
+                self._learned_reply = longest
+            elif pictures and (kind == "request" or "image" in str(error).lower()):
+                request = replace(request, messages=[_without_images(each) for each in request.messages])
+            elif kind == "too long":
+                stated = failures.stated_limit(error)
+                self._learned_window = min(self._learned_window, stated or max(request.input_tokens, 4000))
+                if self._learned_window == window or request.input_tokens > self._learned_window * 0.7:
+                    raise TooLong(str(error), min(window, self._learned_window)) from error
+            else:
+                raise
+        return await self._adapted(request, draft, meter, hurry)
+
+    async def _metered(self, request: ModelRequest, draft: Draft, meter: Meter, hurry: bool) -> ModelReply:
+        await self.provider.prepare()
+        clock = asyncio.get_running_loop().time
+        written, heard, due = 0, False, 0.0
+
+        def on_text(text: str) -> None:
+            nonlocal written, heard, due
+            written, heard = written + len(text), True
+            if hurry and clock() >= due and not stall.expired():  # A new timer for every piece would be dear.
+                due = clock() + self._stall_seconds / 10
+                stall.reschedule(due + self._stall_seconds)
+            if text:
+                draft.add(text)
+
+        hold = await meter.hold(self._tariff, request)
+        usage: Usage | None = None
+        try:
+            # A model on this machine may take minutes to load and to read the prompt.
+            async with asyncio.timeout(REMOTE_BEGIN_SECONDS if hurry and not self._tariff.local else None) as stall:
+                reply = await self.provider.complete(request, on_text)
+            written += sum(len(call.arguments) for call in reply.message.calls)
+            usage = reply.usage if reply.usage.input_tokens else None
+        except TimeoutError:
+            raise ProviderError("The answer stalled.") from None
+        except ProviderError:
+            usage = None if heard else Usage()
+            draft.reset()
+            raise
+        finally:  # A request that was cut short is billed all the same.
+            hold.settle(usage or Usage(request.input_tokens, written // 4))
+        if not (reply.message.calls or reply.message.text.strip()):
+            raise EmptyAnswer("The model gave an empty answer.")
+        return reply
+
+    def _note(self, error: ProviderError) -> None:
+        kind, now = failures.sort(error), time.monotonic()
+        self._last = ProviderStatus(self.label, "failing", str(error))
+        if kind in ("passing", "lasting") and not isinstance(error, EmptyAnswer):
+            self._failures += not self.resting
+            rest = (
+                LONGEST_REST if kind == "lasting" else min(FIRST_REST * 2 ** min(self._failures - 1, 5), LONGEST_REST)
+            )
+            self.not_before = now + (error.retry_after or 0)
+            self.rests_until = self.not_before if error.retry_after else now + rest
+
+
+class EmptyAnswer(ProviderError):
+    """Worth one more try, and no sign of an outage."""
+
+
+def _without_images(message: Message) -> Message:
+    if isinstance(message, AssistantMessage) or not message.images:
+        return message
+    return replace(message, images=(), text=f"{message.text}\n[A picture was here, which this model refused.]")
+
+
+def _is_nearby(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith((".local", ".lan", ".internal", ".localhost", ".home.arpa", ".ts.net"))
