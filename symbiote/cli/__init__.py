@@ -18,6 +18,7 @@ COMMANDS = (
     "status",
     "logs",
     "chat",
+    "usage",
 )
 EX_CONFIG = 78  # tells a service manager not to try again
 

@@ -1,0 +1,126 @@
+"""One journal for each of the owner's days, and the running sums of the present one."""
+
+import logging
+import time
+from collections import defaultdict, deque
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from symbiote.config.load import Config
+from symbiote.core.errors import StorageError
+from symbiote.core.events import Event
+from symbiote.journal.file import Journal
+from symbiote.usage.records import Booked, Spent, Totals, Warned, billed
+
+log = logging.getLogger(__name__)
+
+NEARBY_DAYS = 2  # no two time zones are further apart
+
+
+@dataclass
+class Day:
+    date: date
+    starts: float
+    ends: float
+    totals: Totals = field(default_factory=Totals)
+    sessions: defaultdict[str, Totals] = field(default_factory=lambda: defaultdict(Totals))
+    warned: set[tuple[int, float]] = field(default_factory=set)
+
+    def add(self, spent: Spent) -> None:
+        self.totals.add(spent)
+        self.sessions[spent.session].add(spent)
+
+
+class Book:
+    def __init__(self, config: Config, in_flight: Container[str] = ()) -> None:
+        """`in_flight` holds the ids of the requests that this process will still settle."""
+        self.unwritten: deque[Booked] = deque()
+        """What the disk has not taken yet."""
+        self._config, self._in_flight = config, in_flight
+        self._folder = config.home.state / "spend"
+        self._day: Day | None = None
+        self._open: Journal | None = None
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        return self._config.settings.zone
+
+    def today(self) -> Day:
+        now = time.time()
+        if not (self._day and self._day.starts <= now < self._day.ends):
+            try:
+                self._day = self._read_day(now)
+            except OSError as error:
+                raise StorageError(f"Symbiote cannot read its record of spend: {error}") from error
+        return self._day
+
+    def journal(self, day: date) -> Journal:
+        return Journal(self._folder / f"{day}.jsonl", self._config.redact)
+
+    def write(self, event: Booked) -> Journal:
+        """Store the event after all that are still owed to the disk, or raise StorageError."""
+        journal = self._flush()
+        journal.append(event)
+        return journal
+
+    def keep(self, event: Booked) -> None:
+        """Store the event now if the disk takes it, and otherwise with the next one."""
+        self.unwritten.append(event)
+        try:
+            self._flush()
+        except StorageError as error:
+            if len(self.unwritten) == 1:
+                log.warning("Spend is counted in memory for now. %s", error)
+
+    def midnight(self, day: date) -> float:
+        return datetime(day.year, day.month, day.day, tzinfo=self.zone).timestamp()
+
+    def date_at(self, moment: float) -> date:
+        return datetime.fromtimestamp(moment, self.zone).date()
+
+    def _flush(self) -> Journal:
+        day = self.today().date
+        if not self._open or self._open.path.stem != str(day):
+            journal = self.journal(day)
+            try:
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                journal.load()
+            except OSError as error:
+                raise StorageError(f"Symbiote cannot write to {self._folder}: {error.strerror}.") from error
+            self._open = journal
+        while self.unwritten:
+            self._open.append(self.unwritten[0])
+            self.unwritten.popleft()
+        return self._open
+
+    def _read_day(self, now: float) -> Day:
+        today = self.date_at(now)
+        day = Day(today, self.midnight(today), self.midnight(today + timedelta(1)))
+
+        def counts(event: Event) -> bool:
+            return isinstance(event, Booked) and (event.at >= day.starts or event.until > now)
+
+        def stored() -> Iterator[Event]:
+            # Another date's journal matters after midnight in mid-request, or a change of zone or clock.
+            for offset in range(-NEARBY_DAYS, NEARBY_DAYS + 1):
+                journal = self.journal(today + timedelta(offset))
+                newest = next(journal.backwards(), None)
+                if newest and (offset >= 0 or counts(newest)):
+                    yield from journal.forwards()
+            yield from self.unwritten
+
+        def current() -> Iterator[Event]:
+            for event in filter(counts, stored()):
+                if isinstance(event, Warned):
+                    day.warned.add((event.percent, event.cap))
+                yield event
+
+        for spent in billed(current()):
+            if spent.id not in self._in_flight:
+                day.add(spent)
+                if spent.at < day.starts:
+                    day.ends = min(day.ends, spent.until)
+        return day

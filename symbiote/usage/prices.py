@@ -1,0 +1,61 @@
+"""What a model's tokens cost."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from symbiote.core.models import Tariff, Usage
+
+HIGH_PRICE = (15.0, 75.0)
+"""US dollars per million input and output tokens, for a remote model that nobody has priced."""
+LISTED_AS = {"gemini": "google", "xai": "x-ai", "copilot": "github-copilot", "openai-compatible": None}
+"""Where the price list's name for a service is not ours. With None, the model's name decides."""
+
+
+@dataclass(frozen=True)
+class Rate:
+    cost: Callable[[Usage], float]
+    known: bool = True
+
+
+async def find_rate(tariff: Tariff) -> Rate:
+    if tariff.price is not None:
+        return Rate(_flat(*tariff.price))
+    if tariff.local or (tariff.type == "openrouter" and tariff.model.endswith(":free")):
+        return Rate(_flat(0, 0))
+    return await asyncio.to_thread(_listed, tariff)
+
+
+def _flat(per_input: float, per_output: float) -> Callable[[Usage], float]:
+    return lambda usage: (usage.input_tokens * per_input + usage.output_tokens * per_output) / 1e6
+
+
+def _listed(tariff: Tariff) -> Rate:
+    import genai_prices
+
+    service = LISTED_AS.get(tariff.type, tariff.type)
+
+    def cost(usage: Usage) -> float:
+        # The library refuses parts that are larger than their whole, which a service may report.
+        read = min(usage.cached_tokens, usage.input_tokens)
+        tokens = genai_prices.Usage(
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=read,
+            cache_write_tokens=min(usage.cache_write_tokens, usage.input_tokens - read),
+        )
+        return float(genai_prices.calc_price(tokens, tariff.model, provider_id=service).total_price)
+
+    try:
+        cost(Usage(3, 1, 1, 1))
+    except (LookupError, ValueError):
+        return Rate(_flat(*HIGH_PRICE), known=False)
+    return Rate(cost)
+
+
+def no_price(label: str) -> str:
+    return (
+        f"No price is known for {label}, so it is counted at ${HIGH_PRICE[0]:g} per million input tokens and "
+        f'${HIGH_PRICE[1]:g} per million output tokens. Add "price": {{"input": …, "output": …}} to its entry in '
+        "the settings."
+    )

@@ -1,0 +1,67 @@
+"""What the spend journals hold, and its sums."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from symbiote.core.events import Event
+from symbiote.core.models import Usage
+
+
+@dataclass(kw_only=True)
+class Booked(Event, name="spend.booked"):
+    until: float
+    """The end of the owner's day as it stood when this was booked. A later change of zone does not move it."""
+
+
+@dataclass(kw_only=True)
+class Spent(Booked, name="spend.request"):
+    id: str
+    model: str
+    session: str
+    cause: str
+    usage: Usage
+    usd: float
+    unpriced: bool = False
+    provisional: bool = False
+    """Written before the request leaves. It stands unless a later record has the same id."""
+
+
+@dataclass(kw_only=True)
+class Warned(Booked, name="spend.warned"):
+    percent: int
+    cap: float
+
+
+@dataclass
+class Totals:
+    usd: float = 0.0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    requests: int = 0
+
+    def add(self, spent: Spent) -> None:
+        self.usd = round(self.usd + spent.usd, 10)
+        self.input_tokens += spent.usage.input_tokens
+        self.output_tokens += spent.usage.output_tokens
+        self.cached_tokens += spent.usage.cached_tokens
+        self.requests += 1
+
+
+def billed(events: Iterable[Event]) -> Iterator[Spent]:
+    """The last word on each request that used anything."""
+    unsettled: dict[str, Spent] = {}
+    for event in events:
+        if not isinstance(event, Spent):
+            continue
+        if event.provisional:
+            unsettled[event.id] = event
+        else:
+            unsettled.pop(event.id, None)
+            if event.usage != Usage():
+                yield event
+    yield from unsettled.values()
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:.4f}" if 0 < usd < 0.1 and round(usd, 2) != usd else f"${usd:,.2f}"
