@@ -34,6 +34,7 @@ class Report:
     sessions: dict[str, Totals] = field(default_factory=_sums)
     causes: dict[str, Totals] = field(default_factory=_sums)
     unpriced: list[str] = field(default_factory=list)
+    """The models whose latest request had no known price."""
 
 
 def fill(report: Report, book: Book, last: date, days: int, unwritten: Sequence[Event]) -> Report:
@@ -42,12 +43,13 @@ def fill(report: Report, book: Book, last: date, days: int, unwritten: Sequence[
     by_date = {each: DayTotals(day=str(each)) for each in dates}
     journals = (book.journal(dates[0] + timedelta(n)) for n in range(-NEARBY_DAYS, days + NEARBY_DAYS))
     stored = chain.from_iterable(journal.forwards() for journal in journals)
+    unpriced: dict[str, bool] = {}
     for spent in billed(chain(stored, unwritten)):
         if day := by_date.get(min(book.date_at(spent.at), last)):
             groups = report.models[spent.model], report.sessions[spent.session], report.causes[spent.cause]
             for totals in day, day.models[spent.model], *groups:
                 totals.add(spent)
-            if spent.unpriced and spent.model not in report.unpriced:
-                report.unpriced.append(spent.model)
+            unpriced[spent.model] = spent.unpriced
+    report.unpriced = [model for model, flagged in unpriced.items() if flagged]
     report.days = list(by_date.values())
     return report
