@@ -1,0 +1,120 @@
+"""OpenAI's Responses API, through the openai SDK. The service is asked to store nothing."""
+
+import re
+
+from symbiote.core.messages import AssistantMessage, ToolCall, ToolMessage, UserMessage
+from symbiote.core.models import ModelRequest, ProviderError, ToolSpec, Usage
+from symbiote.providers.adapter import Endpoint, refused
+from symbiote.providers.blocks import Answer, BlockAdapter, call_name, in_order
+from symbiote.providers.compatible import Compatible
+from symbiote.providers.wire import Json, Rendered, arguments, encode
+
+STATUSES = {
+    "invalid_api_key": 401,
+    "rate_limit": 429,
+    "insufficient_quota": 429,
+    "overloaded": 503,
+    "slow_down": 503,
+    "context_length": 400,
+    "invalid": 400,
+    "image": 400,
+    "policy": 400,
+}
+"""By a part of the error's code. The first that fits counts."""
+NEVER_REASONS = re.compile(r"gpt-[34]|-chat")
+FEWEST_TOKENS = 16
+
+
+class ResponsesAnswer(Answer):
+    def take(self, event: Json) -> None:
+        match kind := event.get("type", ""):
+            case "response.output_text.delta" | "response.refusal.delta":
+                self.on_text(event["delta"])
+            case "response.output_item.done":
+                self._add(event["item"])
+                self.on_text("")
+            case "response.completed" | "response.incomplete":
+                usage = event["response"].get("usage") or {}
+                cache = usage.get("input_tokens_details") or {}
+                self.usage = Usage(
+                    usage.get("input_tokens") or 0,
+                    usage.get("output_tokens") or 0,
+                    cache.get("cached_tokens") or 0,
+                    cache.get("cache_write_tokens") or 0,
+                )
+                self.finished = True
+            case "response.failed" | "error":
+                failure = event.get("response", event).get("error") or event
+                code = str(failure.get("code") or failure.get("type"))
+                status = next((status for part, status in STATUSES.items() if part in code), 500)
+                raise ProviderError(refused(status, f"{failure.get('message', '')} ({code})"), status)
+            case _ if kind.endswith((".delta", ".added")):
+                self.on_text("")
+
+    def _add(self, item: Json) -> None:
+        if item["type"] == "message":
+            text = "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
+            self.add_text(text, **({"phase": item["phase"]} if item.get("phase") else {}))
+        elif item["type"] == "function_call":
+            self.add_call(item["name"], item.get("arguments") or "", cut=item.get("status") == "incomplete")
+        elif item["type"] == "reasoning" and (sealed := item.get("encrypted_content")):
+            # No id: the service would look it up among stored items.
+            self.add_reasoning({"type": "reasoning", "summary": item.get("summary") or [], "encrypted_content": sealed})
+
+
+class Responses(BlockAdapter, Compatible):
+    """The client and the wording of errors are those of Chat Completions."""
+
+    path = "/responses"
+    answer = ResponsesAnswer
+    reasoning_words = ("reasoning", "encrypted", "rs_")
+    wrong_server = 'The server sent no Responses stream. If it has only Chat Completions, use "openai-compatible".'
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._tools = Rendered(_tool)
+
+    def content(self, request: ModelRequest) -> bytes:
+        limit = max(request.max_tokens, FEWEST_TOKENS)
+        fields: Json = {"model": self.model, "stream": True, "store": False, "max_output_tokens": limit}
+        if not NEVER_REASONS.search(self.model):
+            fields["include"] = ["reasoning.encrypted_content"]
+        if request.temperature is not None and self.endpoint.profile.temperature:
+            fields["temperature"] = request.temperature
+        if request.system:
+            fields["instructions"] = request.system
+        tools = b',"tools":[%b]' % b",".join(self._tools(request.tools)) if request.tools else b""
+        items = b",".join(blocks for _, blocks in self.history(request))
+        return b'%b%b,"input":[%b]}' % (encode(fields)[:-1], tools, items)
+
+    def render_answer(self, message: AssistantMessage, layout: list[Json] | None) -> list[Json]:
+        items: list[Json] = []
+        for part in in_order(message, layout):
+            if isinstance(part, ToolCall):
+                given = encode(arguments(part)).decode("utf-8")
+                items.append({"type": "function_call", "call_id": part.id, "name": call_name(part), "arguments": given})
+            elif isinstance(part, tuple):
+                items.append({"type": "message", "role": "assistant", "content": part[0], **part[1]})
+            else:
+                items.append(part)
+        return items
+
+    def render_input(self, message: UserMessage | ToolMessage, text: str, images: list[tuple[str, str]]) -> list[Json]:
+        shown = [{"type": "input_image", "image_url": f"data:{mime};base64,{data}"} for mime, data in images]
+        said = [{"type": "input_text", "text": text}] if text.strip() else []
+        content = said + shown if shown else text
+        if isinstance(message, UserMessage):
+            return [{"type": "message", "role": "user", "content": content if shown or said else "[empty]"}]
+        return [{"type": "function_call_output", "call_id": message.call_id, "output": content}]
+
+    def explain(self, error: Exception) -> str | None:
+        cause = super().explain(error)
+        if getattr(error, "status_code", None) in (404, 405) and self.endpoint.host != "api.openai.com":
+            return f'{cause} A server that has only Chat Completions needs the type "openai-compatible".'
+        return cause
+
+
+def _tool(tool: ToolSpec) -> Json:
+    """Strict mode, the default here, would make every optional argument required."""
+    described = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {"type": "function", **described, "strict": False}
