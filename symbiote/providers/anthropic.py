@@ -1,15 +1,20 @@
 """Anthropic's Messages API, through the anthropic SDK."""
 
 import json
+import re
 from collections.abc import Callable
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 from symbiote.core.messages import AssistantMessage, ToolCall, ToolMessage, UserMessage
 from symbiote.core.models import ModelRequest, ProviderError, ToolSpec, Usage
-from symbiote.providers.adapter import BROKE_OFF, Endpoint, refused
-from symbiote.providers.blocks import Answer, BlockAdapter, call_name, in_order
-from symbiote.providers.wire import Json, Rendered, arguments, encode
+from symbiote.providers.adapter import refused
+from symbiote.providers.blocks import Answer, BlockAdapter, in_order
+from symbiote.providers.chat_answer import detail
+from symbiote.providers.chat_body import filled
+from symbiote.providers.pictures import Picture
+from symbiote.providers.tool_schema import safe_name
+from symbiote.providers.wire import Json, arguments, encode
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
@@ -26,7 +31,7 @@ STATUSES = {
     "overloaded_error": 529,
 }
 NO_TOOLS: Json = {"tools": [{"name": "none", "input_schema": {"type": "object"}}], "tool_choice": {"type": "none"}}
-BLANK = "[empty]"
+PROPERTY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 DECLINED = "The model declined to answer this."
 
 
@@ -95,10 +100,6 @@ class Anthropic(BlockAdapter):
     reasoning_words = ("thinking", "signature")
     wrong_server = 'The server sent no Messages stream. Check "baseUrl".'
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        super().__init__(endpoint)
-        self._tools = Rendered(_tool)
-
     def load(self) -> "AsyncAnthropic":
         import anthropic
 
@@ -125,7 +126,7 @@ class Anthropic(BlockAdapter):
 
     def content(self, request: ModelRequest) -> bytes:
         fields: Json = {"model": self.model, "stream": True, "max_tokens": request.max_tokens}
-        if request.temperature is not None and self.endpoint.profile.temperature:
+        if request.temperature is not None:
             fields["temperature"] = min(request.temperature, 1)
         parts = []
         if tools := self._tools(request.tools):
@@ -152,36 +153,40 @@ class Anthropic(BlockAdapter):
         blocks: list[Json] = []
         for part in in_order(message, layout):
             if isinstance(part, ToolCall):
-                blocks.append({"type": "tool_use", "id": part.id, "name": call_name(part), "input": arguments(part)})
+                blocks.append(
+                    {"type": "tool_use", "id": part.id, "name": safe_name(part.name), "input": arguments(part)}
+                )
             else:
                 blocks.append(_text(part[0]) if isinstance(part, tuple) else part)
         return blocks
 
-    def render_input(self, message: UserMessage | ToolMessage, text: str, images: list[tuple[str, str]]) -> list[Json]:
+    def render_input(self, message: UserMessage | ToolMessage, text: str, pictures: list[Picture]) -> list[Json]:
         blocks: list[Json] = [
-            {"type": "image", "source": {"type": "base64", "media_type": mime, "data": data}} for mime, data in images
+            {"type": "image", "source": {"type": "base64", "media_type": each.mime, "data": each.base64}}
+            for each in pictures
         ]
         if text.strip() or not blocks:
-            blocks.append(_text(text if text.strip() else BLANK))
+            blocks.append(_text(filled(text)))
         if isinstance(message, UserMessage):
             return blocks
         return [{"type": "tool_result", "tool_use_id": message.call_id, "content": blocks, "is_error": message.failed}]
+
+    def render_tool(self, tool: ToolSpec, parameters: Json) -> Json:
+        """Without eager streaming, a long argument arrives after a silence that looks like a stall."""
+        if odd := [key for key in parameters["properties"] if not PROPERTY.fullmatch(key)]:
+            raise ValueError(f"{odd[0]!r} is not a valid name for a parameter there")
+        described = {"name": tool.name, "description": tool.description, "input_schema": parameters}
+        return described | {"eager_input_streaming": True}
 
     def explain(self, error: Exception) -> str | None:
         import anthropic
         import httpx2
 
-        host = self.endpoint.host
         if isinstance(error, anthropic.APIStatusError):
-            inner = error.body.get("error") if isinstance(error.body, dict) else None
-            return refused(error.status_code, str((isinstance(inner, dict) and inner.get("message")) or error.message))
-        if isinstance(error, (anthropic.APITimeoutError, httpx2.TimeoutException)):
-            return f"{host} did not answer in time."
-        if isinstance(error, anthropic.APIConnectionError):
-            return f"Could not reach {host}: {str(error.__cause__ or '') or 'the connection was lost'}"
-        if isinstance(error, (httpx2.HTTPError, OSError)):
-            return f"{BROKE_OFF} {error}"
-        return str(error) if isinstance(error, anthropic.AnthropicError) else None
+            return refused(error.status_code, detail(error.body or error.message))
+        if isinstance(error, anthropic.AnthropicError):
+            return self.explain_transport(error.__cause__ or error, httpx2) or str(error)
+        return self.explain_transport(error, httpx2)
 
 
 def _text(text: str) -> Json:
@@ -191,9 +196,3 @@ def _text(text: str) -> Json:
 def _breakpoint(blocks: bytes) -> bytes:
     """Mark the last of these objects as the end of a prefix to cache."""
     return blocks[:-1] + b',"cache_control":{"type":"ephemeral"}}'
-
-
-def _tool(tool: ToolSpec) -> Json:
-    """Without eager streaming, a long argument arrives after a silence that looks like a stall."""
-    described = {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-    return described | {"eager_input_streaming": True}

@@ -2,25 +2,20 @@
 
 import json
 import logging
-import re
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from symbiote.core.messages import AssistantMessage, Message, Reasoning, ToolCall, ToolMessage, UserMessage
-from symbiote.core.models import ModelReply, ModelRequest, ProviderError, Usage
+from symbiote.core.models import ModelReply, ModelRequest, ProviderError, ToolSpec, Usage
 from symbiote.core.text import well_formed
 from symbiote.providers.adapter import BROKE_OFF, Adapter, Endpoint
-from symbiote.providers.wire import Json, encode, image_data, own_reasoning
+from symbiote.providers.pictures import Picture, illustrate
+from symbiote.providers.tool_schema import Tools
+from symbiote.providers.wire import Json, encode, own_reasoning
 
 log = logging.getLogger(__name__)
-NO_IMAGE = "[An image was here, but cannot be shown.]"
-
-
-def call_name(call: ToolCall) -> str:
-    """Services refuse a history in which a model garbled a name."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
 
 
 class Answer(ABC):
@@ -88,6 +83,7 @@ class BlockAdapter(Adapter):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._headers: dict[str, Any] = {}
+        self._tools = Tools(self.label, endpoint.profile, self.render_tool)
         self._known: dict[tuple[int, bool], bytes] = {}
         self._refused: weakref.WeakSet[Reasoning] = weakref.WeakSet()
 
@@ -98,28 +94,26 @@ class BlockAdapter(Adapter):
     def render_answer(self, message: AssistantMessage, layout: list[Json] | None) -> list[Json]: ...
 
     @abstractmethod
-    def render_input(self, message: UserMessage | ToolMessage, text: str, images: list[tuple[str, str]]) -> list[Json]:
-        """Each image is a media type and base64."""
+    def render_input(self, message: UserMessage | ToolMessage, text: str, pictures: list[Picture]) -> list[Json]:
+        """`text` is the message's, with a note for each image that is not sent."""
+
+    @abstractmethod
+    def render_tool(self, tool: ToolSpec, parameters: Json) -> Json: ...
 
     def history(self, request: ModelRequest) -> list[tuple[bool, bytes]]:
         """For each message that says anything: whether it is the model's, and its blocks joined by commas."""
-        profile = self.endpoint.profile
-        room = profile.max_images if profile.images else 0
+        illustrated = illustrate(request, self.endpoint.profile)
         rows = []
-        for at in reversed(range(len(request.messages))):
-            message = request.messages[at]
+        for at, message in enumerate(request.messages):
             if isinstance(message, AssistantMessage):
                 # Answers in a row are read as one, in which later reasoning would be out of place.
                 follows = at > 0 and isinstance(request.messages[at - 1], AssistantMessage)
                 rows.append((True, self._once(message, replay=not follows and self._replays(message))))
-            elif message.images:  # not kept, as images are large and may be deleted
-                images = [(each.mime, data) for each in message.images[:room] if (data := image_data(request, each))]
-                room -= len(images)
-                text = "\n".join(filter(None, [message.text] + [NO_IMAGE] * (len(message.images) - len(images))))
-                rows.append((False, encode(self.render_input(message, text, images))[1:-1]))
+            elif shown := illustrated.get(at):  # not kept, as images are large and may be deleted
+                rows.append((False, encode(self.render_input(message, shown.text, shown.pictures))[1:-1]))
             else:
                 rows.append((False, self._once(message, replay=False)))
-        return [row for row in reversed(rows) if row[1]]
+        return [row for row in rows if row[1]]
 
     def _once(self, message: Message, *, replay: bool) -> bytes:
         key = id(message), replay

@@ -4,10 +4,13 @@ import re
 
 from symbiote.core.messages import AssistantMessage, ToolCall, ToolMessage, UserMessage
 from symbiote.core.models import ModelRequest, ProviderError, ToolSpec, Usage
-from symbiote.providers.adapter import Endpoint, refused
-from symbiote.providers.blocks import Answer, BlockAdapter, call_name, in_order
+from symbiote.providers.adapter import refused
+from symbiote.providers.blocks import Answer, BlockAdapter, in_order
+from symbiote.providers.chat_body import filled
 from symbiote.providers.compatible import Compatible
-from symbiote.providers.wire import Json, Rendered, arguments, encode
+from symbiote.providers.pictures import Picture
+from symbiote.providers.tool_schema import safe_name
+from symbiote.providers.wire import Json, arguments, encode
 
 STATUSES = {
     "invalid_api_key": 401,
@@ -70,20 +73,17 @@ class Responses(BlockAdapter, Compatible):
     reasoning_words = ("reasoning", "encrypted", "rs_")
     wrong_server = 'The server sent no Responses stream. If it has only Chat Completions, use "openai-compatible".'
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        super().__init__(endpoint)
-        self._tools = Rendered(_tool)
-
     def content(self, request: ModelRequest) -> bytes:
         limit = max(request.max_tokens, FEWEST_TOKENS)
         fields: Json = {"model": self.model, "stream": True, "store": False, "max_output_tokens": limit}
         if not NEVER_REASONS.search(self.model):
             fields["include"] = ["reasoning.encrypted_content"]
-        if request.temperature is not None and self.endpoint.profile.temperature:
+        if request.temperature is not None:
             fields["temperature"] = request.temperature
         if request.system:
             fields["instructions"] = request.system
-        tools = b',"tools":[%b]' % b",".join(self._tools(request.tools)) if request.tools else b""
+        usable = self._tools(request.tools)
+        tools = b',"tools":[%b]' % b",".join(usable) if usable else b""
         items = b",".join(blocks for _, blocks in self.history(request))
         return b'%b%b,"input":[%b]}' % (encode(fields)[:-1], tools, items)
 
@@ -92,29 +92,30 @@ class Responses(BlockAdapter, Compatible):
         for part in in_order(message, layout):
             if isinstance(part, ToolCall):
                 given = encode(arguments(part)).decode("utf-8")
-                items.append({"type": "function_call", "call_id": part.id, "name": call_name(part), "arguments": given})
+                items.append(
+                    {"type": "function_call", "call_id": part.id, "name": safe_name(part.name), "arguments": given}
+                )
             elif isinstance(part, tuple):
                 items.append({"type": "message", "role": "assistant", "content": part[0], **part[1]})
             else:
                 items.append(part)
         return items
 
-    def render_input(self, message: UserMessage | ToolMessage, text: str, images: list[tuple[str, str]]) -> list[Json]:
-        shown = [{"type": "input_image", "image_url": f"data:{mime};base64,{data}"} for mime, data in images]
+    def render_input(self, message: UserMessage | ToolMessage, text: str, pictures: list[Picture]) -> list[Json]:
+        shown = [{"type": "input_image", "image_url": f"data:{each.mime};base64,{each.base64}"} for each in pictures]
         said = [{"type": "input_text", "text": text}] if text.strip() else []
-        content = said + shown if shown else text
+        content = said + shown if shown else filled(text)
         if isinstance(message, UserMessage):
-            return [{"type": "message", "role": "user", "content": content if shown or said else "[empty]"}]
+            return [{"type": "message", "role": "user", "content": content}]
         return [{"type": "function_call_output", "call_id": message.call_id, "output": content}]
+
+    def render_tool(self, tool: ToolSpec, parameters: Json) -> Json:
+        """Strict mode, the default here, would make every optional argument required."""
+        described = {"name": tool.name, "description": tool.description, "parameters": parameters}
+        return {"type": "function", **described, "strict": False}
 
     def explain(self, error: Exception) -> str | None:
         cause = super().explain(error)
         if getattr(error, "status_code", None) in (404, 405) and self.endpoint.host != "api.openai.com":
             return f'{cause} A server that has only Chat Completions needs the type "openai-compatible".'
         return cause
-
-
-def _tool(tool: ToolSpec) -> Json:
-    """Strict mode, the default here, would make every optional argument required."""
-    described = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-    return {"type": "function", **described, "strict": False}
