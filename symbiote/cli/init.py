@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from symbiote.cli.login import copilot_login
 from symbiote.cli.terminal import argument, attended
 from symbiote.config.env import read_env, write_env
 from symbiote.config.files import write_json
@@ -138,7 +139,9 @@ def _ask_details(given: Choice, env: dict[str, str]) -> Choice:
     if not (url or row.base_url or row.type == "ollama"):
         url = click.prompt("Address, such as http://127.0.0.1:8080/v1").strip()
     model = click.prompt("Model", default=given.model or row.model).strip()
-    if not key and row.type != "ollama":
+    if not key and row.type == "copilot":
+        key = None if given.variable in env else copilot_login()
+    elif not key and row.type != "ollama":
         hint = f"; Enter keeps {given.variable}" if given.variable in env else "; Enter for none" if row.local else ""
         key = click.prompt(f"API key (not shown{hint})", default="", show_default=False, hide_input=True).strip()
     return Choice(given.type, model, url, key)

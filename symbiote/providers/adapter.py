@@ -6,7 +6,8 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from types import ModuleType
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
@@ -61,6 +62,8 @@ class Adapter(ABC):
         self.endpoint = endpoint
         self.model = endpoint.model
         self.label = f"{endpoint.type}/{endpoint.model}"
+        self.redact = Redactor([endpoint.key])
+        self._takes_temperature = endpoint.profile.temperature
         self._loading: asyncio.Task[Client] | None = None
 
     async def window(self) -> int:
@@ -79,6 +82,14 @@ class Adapter(ABC):
     def explain(self, error: Exception) -> str | None:
         """The plain cause of an error from the SDK or its transport; None for any other."""
 
+    def explain_transport(self, error: BaseException, http: ModuleType) -> str | None:
+        """The cause of a failed connection. `http` is httpx or httpx2, whichever the SDK uses."""
+        if isinstance(error, (http.ConnectError, http.ConnectTimeout)):
+            return f"Could not reach {self.endpoint.host}: {str(error) or 'it did not answer in time'}"
+        if isinstance(error, http.TimeoutException):
+            return f"{self.endpoint.host} did not answer in time."
+        return f"{BROKE_OFF} {error}" if isinstance(error, (http.HTTPError, OSError)) else None
+
     async def prepare(self) -> Client:
         self._loading = self._loading or asyncio.create_task(asyncio.to_thread(self.load))
         try:
@@ -87,6 +98,18 @@ class Adapter(ABC):
             raise ProviderError(f"The client could not be set up: {error}") from error
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
+        if request.temperature is None:
+            return await self._attempt(request, on_text)
+        if self._takes_temperature:
+            try:
+                return await self._attempt(request, on_text)
+            except ProviderError as error:
+                if error.status not in (400, 422) or "temperature" not in str(error).lower():
+                    raise
+                self._takes_temperature = False
+        return await self._attempt(replace(request, temperature=None), on_text)
+
+    async def _attempt(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
         client = await self.prepare()
         try:
             return await self.ask(client, request, on_text)
@@ -96,7 +119,7 @@ class Adapter(ABC):
                 cause = f"The answer from {self.endpoint.host} could not be read ({error!r})."
             if not cause:
                 raise
-            cause = shorten(well_formed(Redactor([self.endpoint.key])(cause)), 500)
+            cause = shorten(well_formed(self.redact(cause)), 800)
             raise ProviderError(cause, *_status_and_wait(error)) from error
 
     async def close(self) -> None:

@@ -1,26 +1,70 @@
-"""Streamed Chat Completions, through the openai SDK."""
+"""Streamed Chat Completions: the wire, and its adapter on the openai SDK."""
 
-import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from symbiote.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
-from symbiote.core.models import ModelReply, ModelRequest, ProviderError, Usage
-from symbiote.core.text import well_formed
+from symbiote.core.messages import Message, ToolCall, ToolMessage, UserMessage
+from symbiote.core.models import ModelReply, ModelRequest
 from symbiote.providers.adapter import BROKE_OFF, Adapter, Endpoint, refused
-from symbiote.providers.wire import ChatBody, Json, arguments, encode
+from symbiote.providers.chat_answer import Answer, detail
+from symbiote.providers.chat_body import ChatBody, filled
+from symbiote.providers.pictures import Illustrated
+from symbiote.providers.tool_schema import safe_name
+from symbiote.providers.wire import Json, arguments, encode, own_reasoning
 
 if TYPE_CHECKING:
+    import httpx2
     from openai import AsyncOpenAI
 
 
-class Compatible(Adapter):
-    limit_field = "max_tokens"
+class ChatCompletions(Adapter):
+    """Bytes in and lines out: the SDKs' typed routes cost CPU for every message and every chunk."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
-        self._body = ChatBody(self.render)
+        self._body = ChatBody(self.label, endpoint.profile, self._render, _show)
+
+    @abstractmethod
+    async def post(self, client: Any, request: ModelRequest, content: bytes) -> Any:
+        """Send the body and return the open response."""
+
+    def fields(self, request: ModelRequest) -> Json:
+        profile = self.endpoint.profile
+        fields = {"model": self.model, "stream": True, **profile.extra_fields, profile.limit_field: request.max_tokens}
+        return fields if request.temperature is None else fields | {"temperature": request.temperature}
+
+    async def ask(self, client: Any, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
+        profile = self.endpoint.profile
+        response = await self.post(client, request, self._body.content(request, profile, self.fields(request)))
+        answer = Answer(on_text, profile.reasoning_fields)
+        pending = b""
+        try:
+            # Read to the very end, so that the connection can be used again.
+            async for data in response.aiter_bytes():
+                *lines, pending = (pending + data).split(b"\n")  # not aiter_lines, which also splits at U+2028
+                for line in lines:
+                    answer.read(line)
+            answer.read(pending)
+        finally:
+            await response.aclose()
+        return ModelReply(answer.message(self.label), answer.usage, self.label)
+
+    def _render(self, message: Message) -> Json:
+        if isinstance(message, UserMessage):
+            return {"role": "user", "content": filled(message.text)}
+        if isinstance(message, ToolMessage):
+            return {"role": "tool", "tool_call_id": message.call_id, "content": filled(message.text)}
+        said = {"role": "assistant", **(own_reasoning(message, self.label) or {})}
+        if not message.calls:
+            return said | {"content": filled(message.text)}
+        text = message.text if message.text.strip() else None
+        return said | {"content": text, "tool_calls": [_call(call) for call in message.calls]}
+
+
+class Compatible(ChatCompletions):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
         self._headers: dict[str, Any] = {}
 
     def load(self) -> "AsyncOpenAI":
@@ -44,50 +88,18 @@ class Compatible(Adapter):
         }
         return client
 
-    async def ask(self, client: "AsyncOpenAI", request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
+    async def post(self, client: "AsyncOpenAI", request: ModelRequest, content: bytes) -> "httpx2.Response":
+        return await self.send(client, "/chat/completions", content, {})
+
+    async def send(
+        self, client: "AsyncOpenAI", url: str, content: bytes, headers: Mapping[str, str]
+    ) -> "httpx2.Response":
         import httpx2
 
-        # Bytes in and lines out: the SDK's typed route costs CPU for every message and every chunk.
-        response = await client.post(
-            "/chat/completions",
-            cast_to=httpx2.Response,
-            content=self._content(request),
-            options={"headers": self._headers},
-            stream=True,
+        merged = {**self._headers, **headers}
+        return await client.post(
+            url, cast_to=httpx2.Response, content=content, options={"headers": merged}, stream=True
         )
-        answer = Answer(on_text)
-        pending = b""
-        try:
-            # Read to the very end, so that the connection can be used again.
-            async for data in response.aiter_bytes():
-                *lines, pending = (pending + data).split(b"\n")  # not aiter_lines, which also splits at U+2028
-                for line in lines:
-                    answer.read(line)
-            answer.read(pending)
-        finally:
-            await response.aclose()
-        return ModelReply(answer.message(), answer.usage, self.label)
-
-    def _content(self, request: ModelRequest) -> bytes:
-        prompt = self._body.prompt(request)
-        limit = request.max_tokens
-        if window := self.endpoint.window:
-            # Some servers refuse a request whose prompt and longest reply together exceed the window.
-            limit = min(limit, max(window - len(prompt) // 3, window // 4))
-        fields = {"model": self.model, "stream": True, "stream_options": {"include_usage": True}}
-        return ChatBody.around(prompt, fields | {self.limit_field: limit})
-
-    def render(self, message: Message) -> Json:
-        if isinstance(message, UserMessage):
-            return {"role": "user", "content": message.text}
-        if isinstance(message, ToolMessage):
-            return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
-        calls = {"tool_calls": [self.render_call(call) for call in message.calls]} if message.calls else {}
-        return {"role": "assistant", "content": message.text or None, **calls}
-
-    def render_call(self, call: ToolCall) -> Json:
-        function = {"name": call.name, "arguments": encode(arguments(call)).decode("utf-8")}
-        return {"id": call.id, "type": "function", "function": function}
 
     def explain(self, error: Exception) -> str | None:
         import httpx2
@@ -95,7 +107,7 @@ class Compatible(Adapter):
 
         host = self.endpoint.host
         if isinstance(error, openai.APIStatusError):
-            return refused(error.status_code, _detail(error.body or error.message))
+            return refused(error.status_code, detail(error.body or error.message))
         if isinstance(error, (openai.APITimeoutError, httpx2.TimeoutException)):
             return f"{host} did not answer in time."
         if isinstance(error, openai.APIConnectionError):
@@ -105,77 +117,12 @@ class Compatible(Adapter):
         return str(error) if isinstance(error, openai.OpenAIError) else None
 
 
-class OpenAI(Compatible):
-    limit_field = "max_completion_tokens"  # its reasoning models refuse the older name
+def _call(call: ToolCall) -> Json:
+    function = {"name": safe_name(call.name), "arguments": encode(arguments(call)).decode("utf-8")}
+    return {"id": call.id, "type": "function", "function": function}
 
 
-class Gemini(Compatible):
-    def render_call(self, call: ToolCall) -> Json:
-        """Gemini refuses a call with no thought signature; this is its placeholder for one."""
-        signature = {"thought_signature": "skip_thought_signature_validator"}
-        return super().render_call(call) | {"extra_content": {"google": signature}}
-
-
-@dataclass
-class PartialCall:
-    id: str | None
-    name: str = ""
-    arguments: str = ""
-
-
-class Answer:
-    """Gathers a reply from the lines of its stream."""
-
-    def __init__(self, on_text: Callable[[str], None]) -> None:
-        self.usage = Usage()
-        self._on_text = on_text
-        self._text: list[str] = []
-        self._calls: list[PartialCall] = []
-        self._by_index: dict[int | None, PartialCall] = {}
-        self._began = self._finished = False
-
-    def read(self, line: bytes) -> None:
-        if not line.startswith(b"data:") or (data := line[5:].strip()) in (b"", b"[DONE]"):
-            return
-        self._began = True
-        chunk = json.loads(data.decode("utf-8", "replace"))
-        if chunk.get("error"):
-            raise ProviderError(f"The service failed while answering: {_detail(chunk)}")
-        if usage := chunk.get("usage"):
-            self.usage = Usage(usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0)
-        for choice in chunk.get("choices") or ():
-            delta = choice.get("delta") or {}
-            if text := delta.get("content") or delta.get("refusal"):
-                self._text.append(text)
-                self._on_text(text)
-            for part in delta.get("tool_calls") or ():
-                self._add_to_call(part)
-            self._finished |= choice.get("finish_reason") not in (None, "", "error")
-
-    def _add_to_call(self, part: Json) -> None:
-        index, call_id, function = part.get("index"), part.get("id"), part.get("function") or {}
-        call = self._by_index.get(index)
-        # Some services give parallel calls one index, or none; a name under a new id then starts the next.
-        if call is None or (call.name and function.get("name") and (index is None or (call_id and call_id != call.id))):
-            call = self._by_index[index] = PartialCall(call_id)
-            self._calls.append(call)
-        call.name = call.name or function.get("name") or ""
-        more = function.get("arguments") or ""
-        call.arguments += more if isinstance(more, str) else json.dumps(more)
-
-    def message(self) -> AssistantMessage:
-        if not self._began:
-            raise ProviderError('The server sent no Chat Completions stream. Check "baseUrl", which often ends in /v1.')
-        if not self._finished:
-            raise ProviderError(BROKE_OFF)
-        calls = tuple(ToolCall(call.name, well_formed(call.arguments) or "{}") for call in self._calls)
-        return AssistantMessage(well_formed("".join(self._text)), calls)
-
-
-def _detail(body: object) -> str:
-    """The sentence inside an error body, however the service nests it."""
-    if isinstance(body, list) and body:
-        return _detail(body[0])
-    if isinstance(body, dict) and (inner := body.get("error") or body.get("message") or body.get("detail")):
-        return _detail(inner)
-    return str(body)
+def _show(shown: Illustrated) -> Json:
+    words = [{"type": "text", "text": shown.text}] if shown.text.strip() else []
+    urls = [f"data:{picture.mime};base64,{picture.base64}" for picture in shown.pictures]
+    return {"role": "user", "content": [*words, *({"type": "image_url", "image_url": {"url": url}} for url in urls)]}

@@ -1,6 +1,7 @@
 """What a model at a service can take, as data."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -8,9 +9,15 @@ class Profile:
     images: bool = True
     max_images: int = 20
     """Per request. Older ones become a note."""
+    max_image_bytes: int = 16_000_000
+    """Per request, as base64."""
     temperature: bool = True
     drop_keywords: frozenset[str] = frozenset()
     """JSON Schema keywords that the service refuses in a tool."""
     max_tools: int | None = None
     limit_field: str = "max_tokens"
     """What Chat Completions calls the longest reply there."""
+    reasoning_fields: tuple[str, ...] = ("reasoning_content", "reasoning_details")
+    """The fields of a Chat Completions answer that go back with it."""
+    extra_fields: Mapping[str, object] = field(default_factory=lambda: {"stream_options": {"include_usage": True}})
+    """Added to every Chat Completions request."""

@@ -4,7 +4,7 @@ import difflib
 import pkgutil
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from symbiote.config.settings import ProviderSettings
@@ -15,6 +15,30 @@ from symbiote.providers.profile import Profile
 ENTRY_POINTS = "symbiote.providers"
 COMPATIBLE = "symbiote.providers.compatible:Compatible"
 OLLAMA_PORT = 11434
+GITHUB_API = "https://api.github.com"
+COPILOT_TOKEN = "COPILOT_TOKEN"
+
+GEMINI = Profile(
+    drop_keywords=frozenset(
+        {"default", "pattern", "minLength", "maxLength", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
+    ),
+    max_tools=512,
+)
+GROQ = Profile(
+    images=False,
+    max_images=5,
+    max_image_bytes=3_500_000,
+    max_tools=128,
+    limit_field="max_completion_tokens",
+    reasoning_fields=("reasoning",),
+    extra_fields={},
+)
+THOUGHTS_APART = {"reasoning_format": "parsed"}  # or Groq writes them into the answer, between <think> tags
+XAI = Profile(
+    drop_keywords=frozenset({"minLength", "maxLength", "minItems", "maxItems", "additionalProperties"}), max_tools=200
+)
+OPENROUTER = Profile(reasoning_fields=("reasoning_details",))
+COPILOT = Profile(max_images=1, max_tools=128, reasoning_fields=("reasoning_text", "reasoning_opaque"))
 
 
 @dataclass(frozen=True)
@@ -44,20 +68,89 @@ class Row:
 ROWS = {
     row.type: row
     for row in (
-        Row("anthropic", COMPATIBLE, "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "claude-sonnet-5-6", 200_000),
-        Row("openai", "symbiote.providers.compatible:OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-5.4"),
+        Row(
+            "anthropic",
+            "symbiote.providers.anthropic:Anthropic",
+            "https://api.anthropic.com",
+            "ANTHROPIC_API_KEY",
+            "claude-sonnet-5-6",
+            200_000,
+            stall_seconds=60,
+            exceptions={r"claude-(?!3|[a-z]+-4(-[0-6])?(-\d{8})?$)": Profile(temperature=False)},  # after 4.6
+        ),
+        Row(
+            "openai",
+            "symbiote.providers.responses:Responses",
+            "https://api.openai.com/v1",
+            "OPENAI_API_KEY",
+            "gpt-5.4",
+            stall_seconds=180,  # reasoning is silent
+            profile=Profile(max_tools=128),
+            exceptions={r"\b(gpt-[5-9]|o\d|codex)": Profile(temperature=False, max_tools=128)},
+        ),
         Row(
             "gemini",
-            "symbiote.providers.compatible:Gemini",
-            "https://generativelanguage.googleapis.com/v1beta/openai",
+            "symbiote.providers.gemini:Gemini",
+            "https://generativelanguage.googleapis.com",
             "GEMINI_API_KEY",
             "gemini-flash-latest",
             1_000_000,
+            stall_seconds=120,  # a call arrives whole, after a silence
+            profile=GEMINI,
         ),
-        Row("groq", COMPATIBLE, "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"),
-        Row("xai", COMPATIBLE, "https://api.x.ai/v1", "XAI_API_KEY", "grok-4.5"),
-        Row("openrouter", COMPATIBLE, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter/auto"),
-        Row("ollama", "symbiote.providers.ollama:Ollama", key_variable="OLLAMA_API_KEY", window=None, local=True),
+        Row(
+            "groq",
+            "symbiote.providers.groq:Groq",
+            "https://api.groq.com",
+            "GROQ_API_KEY",
+            "openai/gpt-oss-120b",
+            profile=GROQ,
+            exceptions={
+                r"llama-4": replace(GROQ, images=True),
+                r"qwen3\.\d": replace(GROQ, images=True, max_images=3, extra_fields=THOUGHTS_APART),
+                r"qwen": replace(GROQ, extra_fields=THOUGHTS_APART),
+            },
+        ),
+        Row(
+            "xai",
+            COMPATIBLE,
+            "https://api.x.ai/v1",
+            "XAI_API_KEY",
+            "grok-4.5",
+            256_000,
+            stall_seconds=120,
+            profile=XAI,
+            exceptions={r"grok-(3|code)": replace(XAI, images=False)},
+        ),
+        Row(
+            "openrouter",
+            COMPATIBLE,
+            "https://openrouter.ai/api/v1",
+            "OPENROUTER_API_KEY",
+            "openrouter/auto",
+            stall_seconds=120,
+            profile=OPENROUTER,
+            exceptions={r"^x-ai/": replace(OPENROUTER, drop_keywords=XAI.drop_keywords)},
+        ),
+        Row(
+            "copilot",
+            "symbiote.providers.copilot:Copilot",
+            GITHUB_API,
+            COPILOT_TOKEN,
+            "gpt-5-mini",
+            stall_seconds=120,
+            profile=COPILOT,
+            exceptions={r"^(gpt-[5-9]|o\d)": replace(COPILOT, temperature=False)},
+        ),
+        Row(
+            "ollama",
+            "symbiote.providers.ollama:Ollama",
+            key_variable="OLLAMA_API_KEY",
+            window=None,
+            local=True,
+            stall_seconds=600,  # it is silent while it writes a call
+        ),
+        Row("gladius", COMPATIBLE, "http://127.0.0.1:8741/v1", "GLADIUS_API_KEY", "gladius", 32_000, True, 120),
         Row("openai-compatible", COMPATIBLE, window=32_000, local=True),
     )
 }
@@ -91,6 +184,8 @@ def make_provider(entry: ProviderSettings, env: Mapping[str, str], connect_secon
         raise Invalid(f'The provider "{row.type}" needs "baseUrl", such as "http://127.0.0.1:8080/v1".')
     if not model:
         raise Invalid(f'The provider "{row.type}" needs "model", the name that the server knows the model by.')
+    if not key and row.key_variable == COPILOT_TOKEN:
+        raise Invalid(f'The provider "{row.type}" needs {COPILOT_TOKEN}. Get it with: symbiote login copilot')
     if not key and not row.local:
         raise Invalid(f'The provider "{row.type}" needs a key. Set {row.key_variable} in .env, or give "apiKey".')
     if not (key.isascii() and key.isprintable()):

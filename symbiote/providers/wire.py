@@ -2,12 +2,13 @@
 
 import base64
 import json
+import math
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
-from symbiote.core.messages import AssistantMessage, Image, Message, ToolCall
-from symbiote.core.models import ModelRequest, ToolSpec
+from symbiote.core.messages import AssistantMessage, Image, ToolCall
+from symbiote.core.models import ModelRequest
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -20,10 +21,14 @@ def encode(value: object) -> bytes:
 def arguments(call: ToolCall) -> Json:
     """A call's arguments, or none if the model garbled them: services refuse a history with anything but an object."""
     try:
-        value = json.loads(call.arguments, parse_constant=str)
+        value = json.loads(call.arguments, parse_constant=str, parse_float=_finite)
     except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
+
+
+def _finite(number: str) -> float | str:
+    return value if math.isfinite(value := float(number)) else number
 
 
 def own_reasoning(message: AssistantMessage, origin: str) -> Any:
@@ -55,25 +60,3 @@ class Rendered(Generic[T]):
         rendered = self._known[id(item)] = encode(self._render(item))
         weakref.finalize(item, self._known.pop, id(item), None)
         return rendered
-
-
-class ChatBody:
-    """The messages and tools of a request, in the frame that Chat Completions and Ollama share."""
-
-    def __init__(self, render: Callable[[Message], Json]) -> None:
-        self._messages = Rendered(render)
-        self._tools = Rendered(_function)
-
-    def prompt(self, request: ModelRequest) -> bytes:
-        system = [encode({"role": "system", "content": request.system})] if request.system else []
-        prompt = b'"messages":[%b]' % b",".join(system + self._messages(request.messages))
-        return b'%b,"tools":[%b]' % (prompt, b",".join(self._tools(request.tools))) if request.tools else prompt
-
-    @staticmethod
-    def around(prompt: bytes, fields: Json) -> bytes:
-        return b"%b,%b}" % (encode(fields)[:-1], prompt)
-
-
-def _function(tool: ToolSpec) -> Json:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-    return {"type": "function", "function": function}

@@ -14,12 +14,12 @@ Json = dict[str, Any]
 class Installed:
     """The models that the server lists, each with Ollama's words for what it can do."""
 
-    models: dict[str, list[str]] = field(default_factory=lambda: {"scripted": ["completion", "tools"]})
+    models: dict[str, list[str]] = field(default_factory=lambda: {"scripted": ["completion", "tools", "vision"]})
     window: int = 128_000
 
 
 class Dialect(Protocol):
-    """A module with these names."""
+    """A module or an object with these names."""
 
     BASE: str
     """What follows the server's address in a provider's `baseUrl`."""
@@ -50,3 +50,16 @@ def function_names(tools: list[Json]) -> list[str]:
         require(tool["type"] == "function", f"The type of {name} must be function.")
         require(tool["function"]["parameters"]["type"] == "object", f"The parameters of {name} must be an object.")
     return names
+
+
+def check_schema(schema: Json, refused: tuple[str, ...], top: bool = True) -> None:
+    """Check a tool's parameters against the rules that services share, and the keywords that this one refuses."""
+    banned = (*refused, "anyOf", "oneOf", "allOf", "enum", "not", "$ref") if top else refused
+    require(not (found := schema.keys() & set(banned)), f"A schema cannot have {found} there.")
+    require(not top or schema["type"] == "object", "The parameters must be an object.")
+    require(schema.get("type") != "array" or "items" in schema, "An array's schema is missing items.")
+    require(set(schema.get("required", ())) <= set(schema.get("properties", ())), "A required property is undefined.")
+    inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", ()), schema.get("items")]
+    for each in filter(None, inner):
+        require(isinstance(each, dict), "A schema must be an object.")
+        check_schema(each, refused, top=False)

@@ -1,5 +1,6 @@
 """The stand-in for Ollama's own API."""
 
+import base64
 import json
 from collections.abc import AsyncIterator, Callable, Mapping
 
@@ -32,12 +33,13 @@ def parse(body: Json, size: int, installed: Installed) -> Seen:
     if "tools" not in show(installed, body)["capabilities"] and body.get("tools"):
         raise Refused(400, f"{body['model']} does not support tools")
     require(body.get("stream", True), "Ask for a stream.")
-    system = ""
+    system, images = "", 0
     messages: list[Message] = []
     waiting: list[ToolCall] = []  # there are no ids on this wire: a result answers the oldest call of its name
     for at, item in enumerate(body["messages"]):
         role, text = item["role"], item.get("content", "")
         require(isinstance(text, str), f"The content of message {at} is not text.")
+        images += sum(bool(base64.b64decode(data, validate=True)) for data in item.get("images", ()))
         if role == "system" and at == 0:
             system = text
         elif role == "user":
@@ -53,7 +55,9 @@ def parse(body: Json, size: int, installed: Installed) -> Seen:
     # The real server drops the start of the prompt without a word, which no test would notice.
     window = min(body["options"]["num_ctx"], installed.window)
     require(size // 4 <= window, f"The prompt of {size // 4} tokens exceeds the context length of {window}.")
-    return Seen(system=system, messages=messages, tools=function_names(body.get("tools", [])), body=body, size=size)
+    require(not images or "vision" in show(installed, body)["capabilities"], "This model takes no images.")
+    tools, heat = function_names(body.get("tools", [])), body["options"].get("temperature")
+    return Seen(system=system, messages=messages, tools=tools, body=body, size=size, temperature=heat, images=images)
 
 
 def _call(function: Json) -> ToolCall:
@@ -66,9 +70,13 @@ async def stream(seen: Seen, say: Say) -> AsyncIterator[str]:
         message = {"role": "assistant", "content": ""} | message
         return json.dumps({"model": seen.body["model"], "message": message, "done": False} | fields) + "\n"
 
+    if say.reasoning:
+        yield line({"thinking": say.reasoning})
     async for word in say.words():
         yield line({"content": word})
-    if say.cut:
+    if say.error_in_stream:
+        yield json.dumps({"error": "The model is not available now."}) + "\n"
+    if say.cut or say.error_in_stream:
         return
     for made in say.calls:
         yield line({"tool_calls": [{"function": {"name": made.name, "arguments": json.loads(made.arguments)}}]})

@@ -9,14 +9,23 @@ from typing import Self
 
 from aiohttp import web
 
-from symbiote.testing import chat_completions, ollama_chat
+from symbiote.providers.table import ROWS
+from symbiote.testing import anthropic_messages, chat_completions, gemini_content, ollama_chat, openai_responses
 from symbiote.testing.dialect import Dialect, Installed, Json
+from symbiote.testing.github import GitHub
 from symbiote.testing.script import Refused, Script, Seen
 
 DEFAULT_TYPE = "openai-compatible"
 DIALECTS: dict[str, Dialect] = {
-    DEFAULT_TYPE: chat_completions,
+    DEFAULT_TYPE: chat_completions.PLAIN,
+    "gemini": gemini_content,
+    "groq": chat_completions.GROQ,
+    "xai": chat_completions.XAI,
+    "openrouter": chat_completions.OPENROUTER,
+    "copilot": chat_completions.COPILOT,
     "ollama": ollama_chat,
+    "anthropic": anthropic_messages,
+    "openai": openai_responses,
 }
 
 
@@ -28,16 +37,18 @@ class ModelServer(Script, Installed):
         Installed.__init__(self)
         self.api_key: str | None = None
         self.url = ""
+        self.github = GitHub()
 
     def provider(self, type: str = DEFAULT_TYPE, **more: object) -> Json:
         """An entry for `providers` in the settings."""
+        key = self.api_key or (None if type not in ROWS or ROWS[type].local else "scripted-key")
         return {
             "type": type,
             "model": next(iter(self.models)),
-            "baseUrl": self.url + DIALECTS.get(type, chat_completions).BASE,
+            "baseUrl": self.url + DIALECTS.get(type, DIALECTS[DEFAULT_TYPE]).BASE,
             "contextWindow": self.window,
             "price": {"input": 0, "output": 0},
-            **({"apiKey": self.api_key} if self.api_key else {}),
+            **({"apiKey": key} if key else {}),
             **more,
         }
 
@@ -60,10 +71,19 @@ class ModelServer(Script, Installed):
             app.router.add_post(dialect.CHAT, partial(self._chat, dialect))
             for (method, path), lookup in dialect.LOOKUPS.items():
                 app.router.add_route(method, path, partial(self._look_up, dialect, lookup))
+        app.router.add_post("/login/device/code", self.github.device_code)
+        app.router.add_post("/login/oauth/access_token", self._grant)
+        app.router.add_get("/copilot_internal/v2/token", self._exchange)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+
+    async def _grant(self, request: web.Request) -> web.Response:
+        return await self.github.access_token(request, self.api_key or "ghu_scripted")
+
+    async def _exchange(self, request: web.Request) -> web.Response:
+        return self.github.exchange(request, self.api_key)
 
     async def _look_up(
         self, dialect: Dialect, lookup: Callable[[Installed, Json], Json], request: web.Request
@@ -76,7 +96,10 @@ class ModelServer(Script, Installed):
 
     async def _chat(self, dialect: Dialect, request: web.Request) -> web.StreamResponse:
         try:
-            self._check_key(request)
+            if dialect is DIALECTS["copilot"]:
+                self.github.admit(request, await request.read())
+            else:
+                self._check_key(request)
             seen = self._parse(dialect, await request.read())
             say = self.answer(seen)
         except Refused as refusal:
@@ -91,7 +114,9 @@ class ModelServer(Script, Installed):
         return response
 
     def _check_key(self, request: web.Request) -> None:
-        if self.api_key and request.headers.get("Authorization") != f"Bearer {self.api_key}":
+        headers = request.headers
+        plain = headers.get("x-api-key"), headers.get("x-goog-api-key")
+        if self.api_key and self.api_key not in plain and headers.get("Authorization") != f"Bearer {self.api_key}":
             raise Refused(401, "Incorrect API key provided.", "invalid_api_key")
 
     def _parse(self, dialect: Dialect, raw: bytes) -> Seen:

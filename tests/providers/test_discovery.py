@@ -38,7 +38,7 @@ async def test_a_key_in_the_environment_is_found_and_checked(model, kind, variab
     model.api_key = "the-right-key"
     [entry] = await discover({variable: model.api_key})
     assert entry.type == kind
-    entry = entry.model_copy(update={"base_url": f"{model.url}/v1"})
+    entry = entry.model_copy(update={"base_url": model.provider(kind)["baseUrl"]})
     await check(entry, {variable: model.api_key})
     with pytest.raises(ProviderError, match="key was refused"):
         await check(entry, {variable: "another"})

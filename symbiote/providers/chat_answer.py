@@ -1,0 +1,129 @@
+"""Reads a Chat Completions stream."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from symbiote.core.messages import AssistantMessage, Reasoning, ToolCall
+from symbiote.core.models import ProviderError, Usage
+from symbiote.core.text import well_formed
+from symbiote.providers.adapter import BROKE_OFF
+from symbiote.providers.wire import Json, encode
+
+THINKING = ("reasoning", "reasoning_content", "reasoning_details", "reasoning_text", "reasoning_opaque")
+# An error inside a stream may carry only a word. The first of these that its code or type holds gives the status.
+STATUSES = {"rate_limit": 429, "quota": 429, "overloaded": 503, "api_key": 401, "context": 400, "invalid_request": 400}
+
+
+@dataclass
+class PartialCall:
+    id: str | None
+    name: str = ""
+    arguments: str = ""
+
+
+class Answer:
+    """Gathers a reply from the lines of its stream, with the reasoning fields named in `keep`."""
+
+    def __init__(self, on_text: Callable[[str], None], keep: tuple[str, ...]) -> None:
+        self.usage = Usage()
+        self._on_text, self._keep = on_text, keep
+        self._text: list[str] = []
+        self._calls: list[PartialCall] = []
+        self._by_index: dict[int | None, PartialCall] = {}
+        self._reasoning: Json = {}
+        self._began = False
+        self._finish = ""
+
+    def read(self, line: bytes) -> None:
+        if not line.startswith(b"data:") or (data := line[5:].strip()) in (b"", b"[DONE]"):
+            return
+        self._began = True
+        chunk = json.loads(data.decode("utf-8", "replace"))
+        groq = chunk.get("x_groq") or {}
+        if error := chunk.get("error") or groq.get("error"):
+            raise _failure(error)
+        if usage := chunk.get("usage") or groq.get("usage"):
+            self.usage = _usage(usage)
+        for choice in chunk.get("choices") or ():
+            if error := choice.get("error"):
+                raise _failure(error)
+            delta = choice.get("delta") or {}
+            for name in THINKING:
+                if thought := delta.get(name):
+                    self._think(name, thought)
+            if text := delta.get("content") or delta.get("refusal"):
+                self._text.append(text)
+                self._on_text(text)
+            for part in delta.get("tool_calls") or ():
+                self._add_to_call(part)
+            self._finish = choice.get("finish_reason") or self._finish
+
+    def _think(self, name: str, more: str | list[Json]) -> None:
+        self._on_text("")
+        if name not in self._keep:
+            return
+        if isinstance(more, str):
+            self._reasoning[name] = self._reasoning.get(name, "") + more
+            return
+        blocks = self._reasoning.setdefault(name, [])
+        for piece in more:  # a block of text comes in pieces, its signature last, and has to go back whole
+            field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type", ""))
+            last = blocks[-1] if blocks and not blocks[-1].get("signature") else {}
+            if field and all(last.get(key) == piece.get(key) for key in ("type", "index")):
+                text = (last.get(field) or "") + (piece.get(field) or "")
+                last |= {key: value for key, value in piece.items() if value} | {field: text}
+            else:
+                blocks.append(piece)
+
+    def _add_to_call(self, part: Json) -> None:
+        self._on_text("")
+        index, call_id, function = part.get("index"), part.get("id"), part.get("function") or {}
+        call = self._by_index.get(index)
+        # Some services give parallel calls one index, or none; a name under a new id then starts the next.
+        if call is None or (call.name and function.get("name") and (index is None or (call_id and call_id != call.id))):
+            call = self._by_index[index] = PartialCall(call_id)
+            self._calls.append(call)
+        call.name = call.name or function.get("name") or ""
+        more = function.get("arguments") or ""
+        call.arguments += more if isinstance(more, str) else json.dumps(more)
+
+    def message(self, origin: str) -> AssistantMessage:
+        if not self._began:
+            raise ProviderError('The server sent no Chat Completions stream. Check "baseUrl", which often ends in /v1.')
+        if self._finish in ("", "error"):
+            raise ProviderError(BROKE_OFF)
+        if self._finish == "content_filter":
+            raise ProviderError("The service's content filter stopped the answer (content_filter).", 400)
+        if self._finish == "length" and self._calls and not self._calls[-1].arguments:
+            self._calls[-1].arguments = "{"  # cut off before its arguments, so it must not run as if it had none
+        calls = tuple(ToolCall(well_formed(call.name), well_formed(call.arguments) or "{}") for call in self._calls)
+        reasoning = Reasoning(origin, encode(self._reasoning).decode("utf-8")) if self._reasoning else None
+        return AssistantMessage(well_formed("".join(self._text)), calls, reasoning)
+
+
+def _usage(usage: Json) -> Usage:
+    prompt, details = usage.get("prompt_tokens") or 0, usage.get("prompt_tokens_details") or {}
+    # xAI counts reasoning in the total only.
+    written = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - prompt)
+    return Usage(prompt, written, details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0)
+
+
+def _failure(error: object) -> ProviderError:
+    fields = error if isinstance(error, dict) else {}
+    code = str(fields.get("status_code") or fields.get("code"))
+    words = f"{code} {fields.get('type')}"
+    named = next((status for word, status in STATUSES.items() if word in words), 500)
+    status = int(code) if code.isdecimal() and 400 <= int(code) < 600 else named
+    return ProviderError(f"The service failed while answering: {detail(error)}", status)
+
+
+def detail(body: object) -> str:
+    """The sentence and the code inside an error body, however the service nests them."""
+    if isinstance(body, list) and body:
+        return detail(body[0])
+    if isinstance(body, dict) and (inner := body.get("error") or body.get("message") or body.get("detail")):
+        code = body.get("code") if isinstance(body.get("code"), str) else body.get("type")
+        upstream = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None  # OpenRouter's
+        return detail(inner) + (f" ({code})" if code else "") + (f" {upstream}" if upstream else "")
+    return str(body)

@@ -1,0 +1,57 @@
+"""The messages and tools of a request, in the frame that Chat Completions and Ollama share."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from symbiote.core.messages import Message, ToolMessage, UserMessage
+from symbiote.core.models import ModelRequest, ToolSpec
+from symbiote.providers.pictures import FROM_TOOLS, Illustrated, Picture, illustrate
+from symbiote.providers.profile import Profile
+from symbiote.providers.tool_schema import Tools
+from symbiote.providers.wire import Json, Rendered, encode
+
+EMPTY = "(empty)"
+
+
+class ChatBody:
+    def __init__(
+        self, label: str, profile: Profile, render: Callable[[Message], Json], show: Callable[[Illustrated], Json]
+    ) -> None:
+        """`render` gives a message without its images, and `show` a user message with pictures."""
+        self._render, self._show = render, show
+        self._messages = Rendered(render)
+        self._tools = Tools(label, profile, _function)
+
+    def content(self, request: ModelRequest, profile: Profile, fields: Json) -> bytes:
+        messages = self._messages(request.messages)
+        if illustrated := illustrate(request, profile):
+            self._add_pictures(request, illustrated, messages)
+        system = [encode({"role": "system", "content": request.system})] if request.system else []
+        tools = self._tools(request.tools)
+        offer = b',"tools":[%b]' % b",".join(tools) if tools else b""
+        return b'%b,"messages":[%b]%b}' % (encode(fields)[:-1], b",".join(system + messages), offer)
+
+    def _add_pictures(self, request: ModelRequest, illustrated: dict[int, Illustrated], rendered: list[bytes]) -> None:
+        """A result cannot hold pictures, so they follow the last result of its round, as a user message."""
+        messages = request.messages
+        waiting: list[Picture] = []
+        for at, message in enumerate(messages):
+            if shown := illustrated.get(at):
+                if isinstance(message, UserMessage) and shown.pictures:
+                    rendered[at] = encode(self._show(shown))
+                else:
+                    rendered[at] = encode(self._render(replace(message, text=shown.text)))
+                    waiting += shown.pictures
+            if waiting and not (at + 1 < len(messages) and isinstance(messages[at + 1], ToolMessage)):
+                rendered[at] += b"," + encode(self._show(Illustrated(FROM_TOOLS, waiting)))
+                waiting = []
+
+
+def filled(text: str) -> str:
+    """Some services refuse a blank message."""
+    return text if text.strip() else EMPTY
+
+
+def _function(tool: ToolSpec, parameters: Json) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": parameters}
+    return {"type": "function", "function": function}

@@ -1,0 +1,51 @@
+"""GitHub Copilot: Chat Completions behind a token that has to be renewed. GitHub does not support this use."""
+
+import asyncio
+import time
+from typing import TYPE_CHECKING
+
+from symbiote.core.messages import UserMessage
+from symbiote.core.models import ModelRequest
+from symbiote.providers.adapter import Endpoint
+from symbiote.providers.compatible import Compatible
+from symbiote.providers.copilot_auth import HEADERS, Ticket, exchange
+
+if TYPE_CHECKING:
+    import httpx2
+    from openai import AsyncOpenAI
+
+RENEW_SECONDS_EARLY = 120
+
+
+class Copilot(Compatible):
+    """The endpoint is GitHub's API, which names the host to chat with."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._ticket: Ticket | None = None
+        self._renewing = asyncio.Lock()
+
+    async def post(self, client: "AsyncOpenAI", request: ModelRequest, content: bytes) -> "httpx2.Response":
+        import openai
+
+        headers = HEADERS | {"X-Initiator": "user" if isinstance(request.messages[-1], UserMessage) else "agent"}
+        if b'"type":"image_url"' in content:
+            headers["Copilot-Vision-Request"] = "true"
+
+        async def send(ticket: Ticket) -> "httpx2.Response":
+            signed = headers | {"Authorization": f"Bearer {ticket.token}"}
+            return await self.send(client, f"{ticket.url}/chat/completions", content, signed)
+
+        ticket = await self._current()
+        try:
+            return await send(ticket)
+        except openai.AuthenticationError:  # withdrawn before its time
+            return await send(await self._current(refused=ticket))
+
+    async def _current(self, refused: Ticket | None = None) -> Ticket:
+        async with self._renewing:
+            ticket, endpoint = self._ticket, self.endpoint
+            if not ticket or ticket is refused or ticket.expires_at - time.time() < RENEW_SECONDS_EARLY:
+                ticket = self._ticket = await exchange(endpoint.url, endpoint.key, endpoint.connect_seconds)
+                self.redact.add(ticket.token)
+            return ticket
