@@ -157,3 +157,10 @@ def test_copilot_login_keeps_the_token_only_when_granted(model, daemon):
     assert "WXYZ-1234" in done.stdout
     assert model.api_key not in done.stdout
     assert read_env(daemon.home / ".env")["COPILOT_TOKEN"] == model.api_key
+
+
+def test_the_daemon_sends_geminis_signature_back_after_a_restart(model, daemon):
+    model.on("look", call("exec", command="echo hello"), "Done.")
+    assert daemon.configure(providers=[model.provider("gemini")]).start().say("look") == "Done."
+    daemon.stop().start().say("again")
+    assert SIGNATURE in json.dumps(model.requests[-1].body)
