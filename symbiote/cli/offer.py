@@ -35,7 +35,9 @@ def offer_provider(config: Config, launch: Launch) -> Launch:
 
 
 def _take_key(config: Config) -> None:
-    variable = KEY_VARIABLES[click.prompt("Provider", type=click.Choice(list(KEY_VARIABLES)))]
+    variable = KEY_VARIABLES[
+        click.prompt("Provider", type=click.Choice([kind for kind in KEY_VARIABLES if kind != "copilot"]))
+    ]
     key = click.prompt("API key (not shown)", hide_input=True).strip()
     if not key:
         raise SymbioteError("That key is blank.")

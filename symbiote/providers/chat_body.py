@@ -11,6 +11,7 @@ from symbiote.providers.tool_schema import Tools
 from symbiote.providers.wire import Json, Rendered, encode
 
 EMPTY = "(empty)"
+USER_TEXT = b'{"role":"user","content":"'
 
 
 class ChatBody:
@@ -29,7 +30,7 @@ class ChatBody:
         system = [encode({"role": "system", "content": request.system})] if request.system else []
         tools = self._tools(request.tools)
         offer = b',"tools":[%b]' % b",".join(tools) if tools else b""
-        return b'%b,"messages":[%b]%b}' % (encode(fields)[:-1], b",".join(system + messages), offer)
+        return b'%b,"messages":[%b]%b}' % (encode(fields)[:-1], b",".join(system + _alternating(messages)), offer)
 
     def _add_pictures(self, request: ModelRequest, illustrated: dict[int, Illustrated], rendered: list[bytes]) -> None:
         """A result cannot hold pictures, so they follow the last result of its round, as a user message."""
@@ -45,6 +46,20 @@ class ChatBody:
             if waiting and not (at + 1 < len(messages) and isinstance(messages[at + 1], ToolMessage)):
                 rendered[at] += b"," + encode(self._show(Illustrated(FROM_TOOLS, waiting)))
                 waiting = []
+
+
+def _alternating(rendered: list[bytes]) -> list[bytes]:
+    """Join a run of user texts into one message: the chat templates of some self-hosted models refuse a run."""
+    joined: list[bytes] = []
+    follows_text = False
+    for message in rendered:
+        is_text = message.startswith(USER_TEXT) and message.endswith(b'"}')
+        if is_text and follows_text:
+            joined[-1] = joined[-1][:-2] + rb"\n\n" + message[len(USER_TEXT) :]
+        else:
+            joined.append(message)
+        follows_text = is_text
+    return joined
 
 
 def filled(text: str) -> str:
