@@ -70,6 +70,14 @@ class SessionSettings(Section):
     )
 
 
+class MemorySettings(Section):
+    recall_tokens: int = Field(default=500, ge=0, description="The most that recall attaches to a message; 0 is off.")
+    semantic: bool = Field(default=False, description="Also rank by meaning. Needs the extra `semantic`.")
+    model: str = Field(
+        default="Xenova/all-MiniLM-L6-v2", description="The ONNX embedding model: a hub name or a folder."
+    )
+
+
 class BudgetSettings(Section):
     daily_usd: float = Field(default=10, ge=0, description="The most that model requests may cost in a day.")
 
@@ -81,6 +89,7 @@ class Settings(Section):
     providers: list[ProviderSettings] = Field(default=[], description="The chain, tried in order.")
     tools: ToolSettings = Field(default_factory=ToolSettings)
     sessions: SessionSettings = Field(default_factory=SessionSettings)
+    memory: MemorySettings = Field(default_factory=MemorySettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     home_session: str | None = Field(
         default=None,

@@ -52,12 +52,30 @@ class TurnEnded(Event, name="turn.ended"):
     reason: str
 
 
+@dataclass(frozen=True)
+class Recalled:
+    id: str
+    label: str
+    """Source, age and relevance."""
+    text: str
+    """The record's text on one line, shortened if it is long."""
+    untrusted: bool = False
+
+
 @dataclass
 class ContextAttached(Event, name="context.attached"):
     """These messages enter the model's history here, with the note that travels with the newest."""
 
     message_ids: tuple[str, ...]
     note: str
+    recalled: tuple[Recalled, ...] = ()
+
+
+@dataclass
+class Absorbed(Event, name="memory.absorbed"):
+    """Memory holds, for good, all that was said up to this event."""
+
+    upto: int
 
 
 @dataclass

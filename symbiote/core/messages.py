@@ -39,6 +39,7 @@ class Reasoning:
 class UserMessage:
     text: str
     images: tuple[Image, ...] = ()
+    untrusted: bool = False
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ class ToolResult:
     text: str
     failed: bool = False
     images: tuple[Image, ...] = ()
+    untrusted: bool | None = None
+    """Set by a tool that knows better, for this one result, than its traits."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +33,12 @@ class ToolContext:
     sender: Person
     chat: Chat
     services: Mapping[type, Any]
+    tainted: bool = False
+    """The model's context holds text that an outsider may have written."""
+
+    @property
+    def audience(self) -> str:
+        return self.chat.audience(self.sender)
 
     def use(self, kind: type[T]) -> T:
         """The daemon's one instance of a service, such as the workspace."""

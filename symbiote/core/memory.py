@@ -1,0 +1,83 @@
+"""What a memory is, and what the rest of Symbiote asks of the store."""
+
+import hashlib
+from collections.abc import Collection, Container, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+Source = Literal["chat", "import", "comb", "archival"]
+Mode = Literal["standard", "semantic", "temporal", "importance", "emotional"]
+GROUPS = "group:*"
+"""In a search, stands for the audience of every group."""
+FORGOTTEN = "[forgotten]"
+"""What a journal holds in place of a forgotten text."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    id: str
+    text: str
+    audience: str
+    source: Source
+    at: float
+    speaker: str = ""
+    """A name, if one is known."""
+    by_agent: bool = False
+    conversation: str = ""
+    """For a chat or a note, the session's id. Records that follow each other in one conversation are neighbours."""
+    seq: int = 0
+    """The event of that session that it came from."""
+    untrusted: bool = False
+
+
+@dataclass(frozen=True)
+class Hit:
+    record: Record
+    score: float
+    """From 0 to 1."""
+
+
+def record_id(session_id: str, origin: int | str) -> str:
+    """The same for the same event or call, so that absorbing it twice adds nothing."""
+    return hashlib.sha256(f"{session_id} {origin}".encode()).hexdigest()[:16]
+
+
+class Memory(Protocol):
+    async def add(self, records: Sequence[Record]) -> int:
+        """Store those whose ids are new, and count them. On return they are searchable and survive a kill."""
+
+    async def commit(self) -> None:
+        """Make all that was added survive a power cut, and index it."""
+
+    async def get(self, ids: Collection[str]) -> list[Record]:
+        """Those that exist, whatever their audience."""
+
+    async def search(
+        self, query: str, audiences: Sequence[str], k: int, mode: Mode | None = None, source: Source | None = None
+    ) -> list[Hit]:
+        """The best first. It changes nothing."""
+
+    async def recall(self, query: str, audience: str, session_id: str, since: int, known: Container[str]) -> list[Hit]:
+        """The few that are worth showing unasked, if any.
+
+        The session's own chat from the event `since` on, and the ids in `known`, are in the window already.
+        """
+
+    def used(self, ids: Sequence[str]) -> None:
+        """These were shown to the model together."""
+
+    async def latest(self, audience: str, source: Source, k: int) -> list[Record]:
+        """The newest first."""
+
+    async def feedback(self, record_id: str, helpful: bool) -> None: ...
+
+    async def remove(self, ids: Collection[str]) -> None:
+        """Take the records out of the store and all its indexes, leaving no copy."""
+
+    async def stats(self, audiences: Sequence[str] | None) -> dict[str, int]:
+        """Counts by name, such as `records`, each source and each tier. None means every audience."""
+
+
+class Forgetting(Protocol):
+    async def forget(self, ids: Collection[str]) -> int:
+        """Remove records and every trace of them from the journals. Returns how many records went."""
