@@ -129,3 +129,11 @@ class RunningDaemon:
         """Block until the session's journal holds such an event, and return its data."""
         with self.events(session) as events:
             return next(data for kind, data, _ in events if kind == name and containing in json.dumps(data))
+
+    def guest(self, name):
+        """A client that is signed in as this guest."""
+        return self.client(self.http.post("tokens", json={"user": name, "role": "guest"}).json()["token"])
+
+    def files_with(self, text):
+        files = [self.output, *filter(lambda path: path.is_file(), self.state.rglob("*"))]
+        return [path for path in files if text.lower().encode() in path.read_bytes().lower()]

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Coroutine
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from typing import Any
 
 from symbiote.agent.commands import Commands
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 MOST_LOADED = 200
 DISK_RETRY = 1.0
+TICK = 10.0
 
 
 class Stopping(SymbioteError):
@@ -33,6 +34,8 @@ class Agent:
         self.commands = commands
         self.bus = Bus(self._serve, settings.max_concurrent)
         self.loaded: dict[str, Session] = {}
+        self.chores: list[Callable[[], Awaitable[None]]] = []
+        """Run after recovery, and at every tick."""
         self.owner_last_wrote: str | None = None
         self._settings = settings
         self._loop = loop
@@ -50,6 +53,7 @@ class Agent:
             task.cancel()
         await asyncio.gather(self.bus.close(), *self._tasks, return_exceptions=True)
         await self._outbox.close()
+        await self._commit_memory()
         for session in self.loaded.values():
             session.hang_up()
             try:
@@ -140,8 +144,7 @@ class Agent:
         elif command and self.commands.halts(session, message, command):
             self.bus.interrupt(session.id)
         elif session.generating and session.state.news():
-            if not session.generating.expired():
-                session.generating.reschedule(0)
+            session.interrupt()
         else:
             self.bus.wake(session.id, message.priority)
 
@@ -165,6 +168,7 @@ class Agent:
                 if accepted:
                     session.record(ev.TurnStarted(accepted.message.id))
                 await self._loop.run(session)
+                await self._loop.remembering.absorb(session)
         except* StorageError as errors:
             log.error("Session %s waits for the disk: %s", session_id, errors.exceptions[0])
             await asyncio.sleep(DISK_RETRY)
@@ -206,8 +210,20 @@ class Agent:
                 log.error("%s was not recovered: %s", journal.path, error)
             await asyncio.sleep(0.001)
         while True:
-            await asyncio.sleep(min(60, self._settings.idle_minutes * 30))
+            await self._commit_memory()
+            for chore in self.chores:
+                try:
+                    await chore()
+                except Exception:
+                    log.exception("A chore failed; it runs again at the next tick.")
             self._release(keep=MOST_LOADED)
+            await asyncio.sleep(min(TICK, self._settings.idle_minutes * 30))
+
+    async def _commit_memory(self) -> None:
+        try:
+            await self._loop.remembering.commit(self.loaded.values())
+        except Exception:
+            log.exception("Memory was not committed; the journals keep what it lacks.")
 
     def _release(self, keep: int) -> None:
         """Archive the sessions that have been idle too long, and the least recent beyond `keep`."""

@@ -54,7 +54,12 @@ class Calls:
         if tool.traits.effect != "none" or not tool.traits.replay:
             await session.journal.sync()
         context = ToolContext(
-            session_id=session.id, call_id=call.id, sender=asker.sender, chat=asker.chat, services=self._services
+            session_id=session.id,
+            call_id=call.id,
+            sender=asker.sender,
+            chat=asker.chat,
+            services=self._services,
+            tainted=session.state.history.tainted,
         )
         try:
             result = await bound.run(context)
@@ -63,7 +68,9 @@ class Calls:
         except Exception as error:
             log.exception("The tool %s failed.", tool.name)
             result = ToolResult(f"{type(error).__name__}: {error}", failed=True)
-        self._finish(session, call, tool.name, result, untrusted=not tool.traits.trusted)
+        self._finish(
+            session, call, tool.name, result, not tool.traits.trusted if result.untrusted is None else result.untrusted
+        )
 
     def _finish(self, session: Session, call: ToolCall, name: str, result: ToolResult, untrusted: bool = False) -> None:
         text = session.journal.redact(well_formed(result.text)) or "(no output)"

@@ -19,6 +19,12 @@ class History:
     marks: list[int] = field(default_factory=list)
     """For each message, the event that brought it. A result has its call's, so no cut can part them."""
     summary: str = ""
+    known: dict[str, int] = field(default_factory=dict)
+    """The memory records that are in the window, said here or recalled, each with its mark."""
+    floor: int = 0
+    """All that was said from this event on is in the window."""
+    tainted: bool = False
+    """Some message may hold an outsider's words."""
     size: int = 0
     measured: tuple[int, int] | None = None
     """The input tokens that a provider last reported, and the size at that time."""
@@ -64,6 +70,9 @@ class History:
         self.close_calls()
         _, kept = self.split(event.before, pinned)
         self.messages, self.marks, self.size, self.summary = [], [], 0, event.text
+        marks = {mark for _, mark in kept}
+        self.known = {each: mark for each, mark in self.known.items() if mark in marks}
+        self.floor, self.tainted = max(self.floor, event.before), False
         if event.text:
             self._append(UserMessage(f"[Summary of the conversation so far]\n{event.text}"), 0)
         for message, mark in kept:
@@ -73,6 +82,7 @@ class History:
         self.messages.append(message)
         self.marks.append(mark)
         self.size += size_of(message)
+        self.tainted |= not isinstance(message, AssistantMessage) and message.untrusted
 
 
 def size_of(message: Message) -> int:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from symbiote.agent.calls import Calls
 from symbiote.agent.draft import LiveDraft
 from symbiote.agent.prompt import Prompt
+from symbiote.agent.remembering import Remembering
 from symbiote.agent.session import Session
 from symbiote.agent.silence import spoken
 from symbiote.agent.state import Turn
@@ -33,6 +34,7 @@ class Loop:
     models: Models
     prompt: Prompt
     window: Window
+    remembering: Remembering
     toolbox: Toolbox
     calls: Calls
     blobs: Blobs
@@ -61,7 +63,7 @@ class Loop:
         elif state.history.open_calls:
             await self.calls.run(session, turn.opener)
         elif news := state.news():
-            self._attach(session, news)
+            await self._attach(session, news)
         elif stuck := turn.progress.stuck():
             session.end_turn(_for_audience(session, stuck, "I could not do that."), "answered", "stuck")
         elif turn.steps < self.settings.max_iterations:
@@ -71,8 +73,9 @@ class Loop:
         else:
             await self._report(session, turn)
 
-    def _attach(self, session: Session, news: list[Inbound]) -> None:
-        session.record(ev.ContextAttached(tuple(message.id for message in news), self.prompt.note(news[-1])))
+    async def _attach(self, session: Session, news: list[Inbound]) -> None:
+        recalled = await self.remembering.recall(session, news, await self.window.limit(session))
+        session.record(ev.ContextAttached(tuple(each.id for each in news), self.prompt.note(news[-1]), recalled))
 
     async def _ask(self, session: Session, turn: Turn) -> None:
         history = session.state.history
@@ -81,6 +84,8 @@ class Loop:
         gauge, limit = self.window.gauge(history, system, tools), await self.window.limit(session)
         for squeezes in range(SQUEEZES + 1):
             await self.window.fit(session, gauge, limit)
+            if history is not session.state.history:  # Something was forgotten meanwhile.
+                break
             request = ModelRequest(
                 system=system,
                 messages=tuple(history.messages),

@@ -17,7 +17,7 @@ FIRST_WAIT, LONGEST_WAIT = 0.5, 20.0
 
 class Outbox:
     def __init__(self, channels: Mapping[str, Channel]) -> None:
-        self._channels = channels
+        self.channels = channels
         self._senders: dict[str, asyncio.Task[None]] = {}
 
     def flush(self, session: Session) -> None:
@@ -44,10 +44,10 @@ class Outbox:
         wait, last_error = FIRST_WAIT, ""
         while True:
             try:
-                if reply.chat.channel not in self._channels:
+                if reply.chat.channel not in self.channels:
                     raise Undeliverable(f"The channel {reply.chat.channel} is not enabled.")
                 await session.journal.sync()
-                await self._channels[reply.chat.channel].send(Outgoing(id=stable_id, chat=reply.chat, text=reply.text))
+                await self.channels[reply.chat.channel].send(Outgoing(id=stable_id, chat=reply.chat, text=reply.text))
             except Undeliverable as error:
                 log.warning("A reply in session %s cannot be delivered: %s", session.id, error)
                 return ReplyFailed(reply.seq, str(error))

@@ -7,6 +7,7 @@ from datetime import datetime
 from symbiote.config.settings import Settings
 from symbiote.core.errors import SymbioteError
 from symbiote.core.inbound import Inbound
+from symbiote.core.memory import CoreMemory
 from symbiote.security.workspace import Workspace
 from symbiote.tools.registry import Toolbox
 
@@ -15,13 +16,15 @@ log = logging.getLogger(__name__)
 RULES = """\
 You are {name}, a personal agent on your owner's machine. Use your tools to do what is asked, then answer plainly.
 A line in [brackets] before a message gives its time and channel; do not write one yourself.
+What you are told is remembered, and comes back in <memory> when it is relevant; where lines disagree, the newer holds.
 If no answer is called for, reply with exactly NO_REPLY."""
 GUEST = "You are not in private with your owner. Tell nothing about their affairs."
 LONGEST_FILE = 20_000
 
 
 class Prompt:
-    def __init__(self, settings: Settings, workspace: Workspace, toolbox: Toolbox) -> None:
+    def __init__(self, settings: Settings, workspace: Workspace, toolbox: Toolbox, blocks: CoreMemory) -> None:
+        self._blocks = blocks
         self._rules = RULES.format(name=settings.name)
         self._zone = settings.zone
         self._workspace = workspace
@@ -33,6 +36,8 @@ class Prompt:
         parts = [self._rules, *map(self._persona, ("SOUL.md", "IDENTITY.md", "AGENTS.md"))]
         parts.append(self._persona("USER.md") if message.audience == "owner" else GUEST)
         parts.append(self._toolbox.index(message.sender))
+        blocks = self._blocks.of(message.audience).items()
+        parts += [f"<core_memory block='{name}'>\n{text}\n</core_memory>" for name, text in blocks if text]
         return "\n\n".join(filter(None, parts))
 
     def note(self, message: Inbound) -> str:

@@ -17,14 +17,21 @@ class Session:
     def __init__(self, session_id: str, shelf: Shelf) -> None:
         self.id = session_id
         self.journal = shelf.journal(session_id)
-        self.state = State()
         self.draft = ""
         """The part of the next reply that has been streamed."""
         self.generating: asyncio.Timeout | None = None
         """Around the running model request, which a new message cuts short."""
         self.used = time.monotonic()
         self.watchers: set[asyncio.Queue[ev.Live | None]] = set()
+        self.absorbed = 0
+        """The last event that has been handed to memory."""
         self._shelf = shelf
+        self.reload()
+
+    def reload(self) -> None:
+        """Build the state from the journal. A request made from the old state is dropped."""
+        self.state = State()
+        self.interrupt()
         for event in self.journal.load():
             self.state.apply(event)
 
@@ -44,6 +51,10 @@ class Session:
         for event in self.journal.append(*events):
             self.state.apply(event)
             self.publish(event)
+
+    def interrupt(self) -> None:
+        if self.generating and not self.generating.expired():
+            self.generating.reschedule(0)
 
     def publish(self, item: ev.Live) -> None:
         if isinstance(item, ev.Delta):

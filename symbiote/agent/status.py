@@ -8,6 +8,7 @@ from symbiote.agent.agent import Agent
 from symbiote.agent.session import Session
 from symbiote.core.channels import Channel, ChannelStatus
 from symbiote.core.inbound import Inbound
+from symbiote.memory.store import Store
 from symbiote.providers.chain import Chain
 from symbiote.providers.discover import NO_PROVIDER
 from symbiote.providers.link import ProviderStatus
@@ -35,6 +36,7 @@ class Status:
     channels: dict[str, ChannelStatus]
     providers: list[ProviderStatus]
     queue: Queue
+    memory: Mapping[str, object]
     spend: Spend
     problems: list[str]
 
@@ -45,6 +47,7 @@ class Monitor:
     agent: Agent
     chain: Chain
     ledger: Ledger
+    store: Store
     channels: Mapping[str, Channel]
     started: float = field(default_factory=time.monotonic)
 
@@ -61,6 +64,7 @@ class Monitor:
             channels={name: channel.status() for name, channel in self.channels.items()},
             providers=providers,
             queue=Queue(len(self.agent.bus.running), waiting, unsent, len(states)),
+            memory=self.store.status(),
             spend=Spend(self.ledger.today().usd, self.ledger.cap),
             problems=problems if providers else [NO_PROVIDER, *problems],
         )

@@ -1,6 +1,7 @@
 """Housekeeping requests: a model's account of part of a conversation."""
 
 import logging
+import re
 from collections.abc import Sequence
 
 from symbiote.agent.history import BYTES_PER_TOKEN
@@ -13,6 +14,7 @@ log = logging.getLogger(__name__)
 
 MOST_PIECES = 8
 LONGEST_LINE = 4000
+RECALLED = re.compile(r"<memory note=.*\n(?:\[.*\n)+</memory>\n")
 
 
 class Unwatched:
@@ -27,7 +29,8 @@ def transcript(messages: Sequence[Message]) -> str:
     """Untrusted output is left out, so that nothing in it lives on as the agent's own words."""
     lines = []
     for message in messages:
-        text = message.text if len(message.text) <= LONGEST_LINE else excerpt(message.text, LONGEST_LINE, "")
+        text = RECALLED.sub("", message.text)
+        text = text if len(text) <= LONGEST_LINE else excerpt(text, LONGEST_LINE, "")
         if isinstance(message, UserMessage):
             lines.append(f"User: {text}")
         elif isinstance(message, AssistantMessage):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from symbiote.agent.calls import keep_whole
 from symbiote.agent.history import BYTES_PER_TOKEN, History, clipped, size_of
+from symbiote.agent.remembering import Remembering
 from symbiote.agent.session import Session
 from symbiote.agent.summaries import account
 from symbiote.core.events import Summary
@@ -17,6 +18,7 @@ from symbiote.security.workspace import Workspace
 
 LEVELS = ((0.9, 0.1), (0.8, 0.2), (0.7, 0.3))
 """From so full, the share of the room that the recent messages keep."""
+STAGE_FROM = 0.8
 CLIP_FROM, CLIP_TO = 0.85, 0.6
 SUMMARISE = (
     "You keep the notes that let an agent go on with a long conversation. Rewrite the notes to take in what came next. "
@@ -41,8 +43,9 @@ class Gauge:
 
 
 class Window:
-    def __init__(self, models: Models, workspace: Workspace, most_tokens: int) -> None:
+    def __init__(self, models: Models, remembering: Remembering, workspace: Workspace, most_tokens: int) -> None:
         self._models = models
+        self._remembering = remembering
         self._workspace = workspace
         self._most_tokens = most_tokens
         self._tools: tuple[Sequence[ToolSpec], int] = ((), 0)
@@ -65,11 +68,13 @@ class Window:
             return
         before = _cut(history, gauge, gauge.tokens(0) + share * (limit - gauge.tokens(0)))
         dropped, kept = history.split(before, turn.began)
+        if dropped and fullness >= STAGE_FROM:
+            await self._remembering.stage(session, before)
         text = await self._summarise(session, dropped, limit) if dropped else history.summary
         staying = [message for message, _ in kept]
         clip = _clip(staying, len(text.encode()), gauge, limit)
         whole = self._keep(session, staying, clip) if clip else ""
-        if dropped or clip:
+        if (dropped or clip) and history is session.state.history:
             session.record(Summary(text, before, clip, whole))
 
     async def command(self, session: Session, message: Inbound, _: str) -> str:
@@ -78,6 +83,8 @@ class Window:
         if not dropped:
             return "There is nothing to compact."
         text = await self._summarise(session, dropped, await self.limit(session))
+        if history is not session.state.history:
+            return "Something was forgotten meanwhile. Send /compact again."
         session.record(Summary(text, session.journal.seq))
         return f"Compacted {len(dropped)} messages into a summary."
 
@@ -86,7 +93,11 @@ class Window:
         if text := await account(self._models, session, SUMMARISE, so_far, dropped, limit, "summary"):
             return text
         # With no model, the start of each thing that the user said is the best trace.
-        said = [shorten(each.text, 200) for each in dropped if isinstance(each, UserMessage)]
+        said = [
+            shorten(each.text.rpartition("</memory>")[2], 200)
+            for each in dropped
+            if isinstance(each, UserMessage) and not each.untrusted
+        ]
         room = min(4000, limit // 8)
         return f"{so_far[:room]}\nOlder messages were cut. The user had said:\n" + "\n".join(said)[-room:]
 

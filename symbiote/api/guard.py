@@ -9,6 +9,7 @@ from aiohttp import web
 from symbiote.config.load import Config
 from symbiote.core.errors import Forbidden, SymbioteError
 from symbiote.core.people import OWNER, Person
+from symbiote.security.people import People
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -18,7 +19,8 @@ class Unauthorized(SymbioteError):
 
 
 class Guard:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, people: People) -> None:
+        self._people = people
         settings = config.settings
         self._token = config.token.encode()
         self._public = urlsplit(settings.public_url or "")
@@ -46,6 +48,8 @@ class Guard:
     def person(self, token: str) -> Person:
         if self._token and hmac.compare_digest(token.encode("utf-8", "replace"), self._token):
             return OWNER
+        if person := self._people.holder(token):
+            return person
         raise Unauthorized("That token is not valid.")
 
     def sign_in(self, request: web.Request, response: web.StreamResponse, token: str) -> None:

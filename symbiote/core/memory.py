@@ -3,7 +3,10 @@
 import hashlib
 from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from datetime import UTC, datetime, timedelta
+from typing import BinaryIO, Literal, Protocol
+
+from symbiote.core.text import shorten
 
 Source = Literal["chat", "import", "comb", "archival"]
 Mode = Literal["standard", "semantic", "temporal", "importance", "emotional"]
@@ -81,3 +84,36 @@ class Memory(Protocol):
 class Forgetting(Protocol):
     async def forget(self, ids: Collection[str]) -> int:
         """Remove records and every trace of them from the journals. Returns how many records went."""
+
+
+class CoreMemory(Protocol):
+    def of(self, audience: str) -> dict[str, str]:
+        """Each block's text by its name."""
+
+    async def set(self, audience: str, label: str, text: str) -> None: ...
+
+
+class Absorbing(Protocol):
+    async def catch_up(self) -> int:
+        """Add whatever the journals hold and memory does not, and count it."""
+
+
+class Importing(Protocol):
+    async def __call__(self, name: str, file: BinaryIO, audience: str, untrusted: bool) -> str:
+        """Import a file, and say how it went."""
+
+
+def label(record: Record, score: float | None, now: float) -> str:
+    """Source, age and relevance, as the model is told them."""
+    who = "you" if record.by_agent else shorten(record.speaker, 40).replace("]", "")
+    source = f"{record.source}{f' by {who}' if who else ''}{' (untrusted)' if record.untrusted else ''}"
+    return f"{source}, {_age(record.at, now)}, {'staged' if score is None else f'{score:.2f}'}"
+
+
+def _age(then: float, now: float) -> str:
+    if now - then > 14 * 86400:
+        return f"{datetime.fromtimestamp(0, UTC) + timedelta(seconds=then):%Y-%m-%d}"
+    for unit, seconds in ("d", 86400), ("h", 3600), ("min", 60):
+        if now - then >= seconds:
+            return f"{int((now - then) // seconds)} {unit} ago"
+    return "just now"

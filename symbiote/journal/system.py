@@ -24,6 +24,14 @@ class Block(Row, name="block"):
     text: str
 
 
+@dataclass
+class Forget(Row, name="forget"):
+    """Forgetting that has begun. The followers are records that quote the others."""
+
+    ids: tuple[str, ...]
+    followers: tuple[str, ...]
+
+
 class System(Tables):
     def __init__(self, state: Path, redact: Redactor) -> None:
         super().__init__(state / "system.jsonl", redact)

@@ -19,6 +19,7 @@ from symbiote.tools.define import FunctionTool
 MODULES = [
     "symbiote.tools.files",
     "symbiote.tools.shell",
+    "symbiote.tools.memory",
     "symbiote.tools.discovery",
 ]
 CORE = {"read", "write", "edit", "exec", "web_fetch", "web_search", "memory_search", "comb_stage", "schedule"}

@@ -1,0 +1,138 @@
+"""Forgetting: the one rewrite. It is noted first and memory is cleared last, so a crash only delays it."""
+
+import asyncio
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from symbiote.agent.scrub import Scrub, copies, without
+from symbiote.agent.session import Session
+from symbiote.config.files import replace_file
+from symbiote.config.load import Config
+from symbiote.core.errors import Forbidden
+from symbiote.core.inbound import Inbound, new_id
+from symbiote.core.memory import FORGOTTEN, Memory, Record, record_id
+from symbiote.journal.blobs import Blobs
+from symbiote.journal.file import DAMAGED, Journal
+from symbiote.journal.shelf import Shelf, opening
+from symbiote.journal.system import Block, Forget, System
+from symbiote.memory.store import Store
+
+MOST_UNASKED = 5
+
+
+@dataclass
+class Forgetter:
+    config: Config
+    memory: Memory
+    shelf: Shelf
+    system: System
+    loaded: Mapping[str, Session]
+    _lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def forget(self, ids: Collection[str]) -> int:
+        return await asyncio.shield(self._forget(ids))  # A caller who hangs up must not leave it half done.
+
+    async def resume(self) -> None:
+        async with self._lock:
+            for job in list(self.system.rows(Forget).values()):
+                await self._carry_out(job)
+
+    async def command(self, session: Session, message: Inbound, words: str) -> str:
+        if message.chat.shared and not message.sender.is_owner:
+            raise Forbidden("In a group, only my owner can make me forget.")
+        if words == FORGOTTEN:  # This very command, cleaned just before a crash.
+            return "Forgotten."
+        await self.memory.add(session.state.unabsorbed)
+        every, words = words.lower().startswith("all "), re.sub(r"(?i)^all ", "", words)
+        if words:
+            wanted = [re.compile(rf"(?<![a-z0-9]){word}(?![a-z0-9])") for word in re.findall(r"\w+", words.casefold())]
+            hits = await self.memory.search(words, [message.audience], 200)
+            found = [
+                hit.record for hit in hits if wanted and all(each.search(hit.record.text.casefold()) for each in wanted)
+            ]
+        else:
+            own = await self.memory.get(list(session.state.history.known))
+            said = [each for each in own if each.conversation == session.id and each.seq and not each.by_agent]
+            found = sorted(said, key=lambda each: each.seq)[-1:]
+        if len(found) > MOST_UNASKED and not every:
+            return f"{len(found)} memories hold those words. Add more words, or send /forget all WORDS."
+        count = await self.forget([record.id for record in found])
+        return f"Forgot {count} {'memory' if count == 1 else 'memories'}." if count else "I found nothing like that."
+
+    async def _forget(self, ids: Collection[str]) -> int:
+        async with self._lock:
+            records = await self.memory.get(ids)
+            if not records:
+                return 0
+            followers: set[str] = set()
+            for record in records:
+                forms = copies([record])
+                hits = await self.memory.search(record.text, [record.audience], 100) if forms else []
+                followers |= {hit.record.id for hit in hits if without(hit.record.text, forms) != hit.record.text}
+                followers.add(record_id(record.id, "comb"))
+            for session_id, journal, mine in self._journals(records):
+                scrub = Scrub(session_id, mine, ())
+                for event in journal.forwards():
+                    scrub(event)
+                followers |= scrub.changed
+                await asyncio.sleep(0)
+            job = Forget(new_id(), tuple(record.id for record in records), tuple(sorted(followers)))
+            self.system.put(job)
+            await self.system.sync()
+            return await self._carry_out(job)
+
+    async def _carry_out(self, job: Forget) -> int:
+        records, blobs = await self.memory.get(job.ids), set[str]()
+        for session_id, journal, mine in self._journals(records):
+            scrub, events = Scrub(session_id, mine, job.followers), list(journal.forwards())
+            cleaned = [scrub(event) for event in events]
+            if cleaned != events:
+                journal.rewrite(cleaned)
+                if session := self.loaded.get(session_id):
+                    session.reload()
+            blobs |= scrub.blobs
+            await asyncio.sleep(0)
+        self._clean_elsewhere(records, blobs)
+        going = [record.id for record in await self.memory.get({*job.ids, *job.followers})]
+        await self.memory.remove(going)
+        self.system.remove(Forget, job.key)
+        self.system.compact()
+        return len(going)
+
+    def _journals(self, records: list[Record]) -> Iterator[tuple[str, Journal, list[Record]]]:
+        """Each session that could have seen any of the records, with those records."""
+        for first in list(filter(None, map(opening, self.shelf.journals()))):
+            groups = first.audience == "owner"
+            mine = [
+                each
+                for each in records
+                if each.audience == first.audience or (groups and each.audience.startswith("group:"))
+            ]
+            if mine:
+                yield first.session_id, self.shelf.journal(first.session_id), mine
+
+    def _clean_elsewhere(self, records: list[Record], blobs: set[str]) -> None:
+        home, forms = self.config.home, copies(records)
+        for block in list(self.system.rows(Block).values()):
+            text = without(block.text, copies([each for each in records if each.audience == block.audience]))
+            if text != block.text:
+                self.system.put(replace(block, text=text))
+        for path in *home.state.rglob(f"*{DAMAGED}"), *home.workspace.glob(".output/*.txt"):
+            if path.resolve() == path.absolute() and path.is_file():
+                text = path.read_bytes().decode(errors="surrogateescape")
+                if (cleaned := without(text, forms)) != text:
+                    replace_file(path, cleaned.encode(errors="surrogateescape"))
+        for blob in blobs:
+            if not any(blob.encode() in journal.path.read_bytes() for journal in self.shelf.journals()):
+                (Blobs(home.state).folder / blob).unlink(missing_ok=True)
+
+
+async def forget_offline(config: Config, ids: Collection[str]) -> int:
+    """For a caller that holds the home's lock, with no daemon running."""
+    state, redact = config.home.state, config.redact
+    store = Store(state, config.settings.memory, redact)
+    try:
+        return await Forgetter(config, store, Shelf(state, redact), System(state, redact), {}).forget(ids)
+    finally:
+        await store.close()

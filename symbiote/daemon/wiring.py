@@ -1,0 +1,121 @@
+"""Builds every part and hands each what it needs. Nothing here touches a journal or the network."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, BinaryIO, TypeVar
+
+from symbiote.agent.agent import Agent
+from symbiote.agent.calls import Calls
+from symbiote.agent.choice import choose_model
+from symbiote.agent.commands import Command, Commands
+from symbiote.agent.forget import Forgetter
+from symbiote.agent.home import HomeChat
+from symbiote.agent.loop import Loop
+from symbiote.agent.outbox import Outbox
+from symbiote.agent.prompt import Prompt
+from symbiote.agent.remembering import Remembering
+from symbiote.agent.status import Monitor
+from symbiote.agent.window import Window
+from symbiote.api.guard import Guard
+from symbiote.channels import http
+from symbiote.config.load import Config
+from symbiote.core.memory import Absorbing, CoreMemory, Forgetting, Importing, Memory
+from symbiote.core.models import Models
+from symbiote.core.tools import Tool
+from symbiote.journal.blobs import Blobs
+from symbiote.journal.shelf import Shelf
+from symbiote.journal.system import System
+from symbiote.memory.blocks import Blocks
+from symbiote.memory.store import Store
+from symbiote.providers.chain import Chain
+from symbiote.security.people import People
+from symbiote.security.sandbox import Sandbox
+from symbiote.security.workspace import Workspace
+from symbiote.tools.processes import Processes
+from symbiote.tools.registry import Toolbox, builtin_tools
+from symbiote.usage.ledger import Ledger
+
+T = TypeVar("T")
+
+
+class Parts(dict[type, Any]):
+    """Every part by its type, and by the Protocols that lower layers know it by."""
+
+    def add(self, part: T, *protocols: type) -> T:
+        self.update(dict.fromkeys((type(part), *protocols), part))
+        return part
+
+    def use(self, kind: type[T]) -> T:
+        part: T = self[kind]
+        return part
+
+
+def wire(config: Config, models: Models | None, tools: Sequence[Tool]) -> Parts:
+    parts = Parts({Config: config})
+    _storage(parts, config)
+    _models(parts, config, models)
+    _tools(parts, config, tools)
+    _agent(parts, config)
+    _commands(parts)
+    parts.add(Guard(config, parts.add(People(parts.use(System)))))
+    return parts
+
+
+def _storage(parts: Parts, config: Config) -> None:
+    state, redact, settings = config.home.state, config.redact, config.settings
+    parts.add(Blobs(state))
+    parts.add(Blocks(parts.add(System(state, redact))), CoreMemory)
+    store = parts.add(Store(state, settings.memory, redact), Memory)
+    parts.add(Remembering(store, parts.add(Shelf(state, redact)), settings.memory.recall_tokens), Absorbing)
+
+    async def ingest(name: str, file: BinaryIO, audience: str, untrusted: bool) -> str:
+        from symbiote.memory.imports import import_file
+
+        report = await import_file(store, name, file, audience=audience, zone=settings.zone, untrusted=untrusted)
+        return "\n".join([f"Added {report.added}, skipped {report.skipped}.", *map(str, report.problems[:10])])
+
+    parts[Importing] = ingest
+
+
+def _models(parts: Parts, config: Config, models: Models | None) -> None:
+    ledger = parts.add(Ledger(config, lambda text: parts.use(HomeChat).tell(text)))
+    chain = parts.add(Chain(config.settings.chain, config.env, ledger))
+    parts[Models] = models or chain
+
+
+def _tools(parts: Parts, config: Config, tools: Sequence[Tool]) -> None:
+    workspace = parts.add(Workspace(config.home, config.settings.tools.folders, config.path))
+    parts.add(Processes(parts.add(Sandbox(workspace))))
+    parts.add(Toolbox(config.settings.tools, [*builtin_tools(), *tools]))
+
+
+def _agent(parts: Parts, config: Config) -> None:
+    settings, use = config.settings, parts.use
+    loop = Loop(
+        settings=settings.sessions,
+        models=use(Models),
+        prompt=Prompt(settings, use(Workspace), use(Toolbox), use(CoreMemory)),
+        window=parts.add(Window(use(Models), use(Remembering), use(Workspace), settings.sessions.max_tokens)),
+        remembering=use(Remembering),
+        toolbox=use(Toolbox),
+        calls=Calls(use(Toolbox), use(Workspace), parts),
+        blobs=use(Blobs),
+    )
+    outbox = parts.add(Outbox({http.NAME: http.HttpChannel()}))
+    agent = parts.add(Agent(settings.sessions, use(Shelf), loop, parts.add(Commands()), outbox))
+    forgetter = parts.add(Forgetter(config, use(Store), use(Shelf), use(System), agent.loaded), Forgetting)
+    agent.chores += [forgetter.resume, use(Store).tick]
+    parts.add(HomeChat(agent, settings.home_session))
+    parts.add(Monitor(settings.name, agent, use(Chain), use(Ledger), use(Store), outbox.channels))
+
+
+def _commands(parts: Parts) -> None:
+    use = parts.use
+    use(Commands).on_stop.append(use(Processes).stop)
+    use(Commands).table |= {
+        "status": Command("Show what is running and what is wrong.", use(Monitor).command),
+        "model": Command("Show the models, or switch this chat to one.", partial(choose_model, use(Chain))),
+        "usage": Command("Show tokens and money spent.", use(Monitor).usage_command),
+        "compact": Command("Summarise the conversation now.", use(Window).command, "after"),
+        "forget": Command("Erase what holds these words, or else your last message.", use(Forgetter).command, "after"),
+    }
