@@ -19,6 +19,7 @@ COMMANDS = (
     "status",
     "logs",
     "chat",
+    "memory",
     "usage",
 )
 EX_CONFIG = 78  # tells a service manager not to try again

@@ -1,0 +1,122 @@
+"""`symbiote memory`."""
+
+import json
+import re
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from symbiote.cli.memory.files import import_paths, replacing
+from symbiote.cli.memory.reach import reach
+from symbiote.cli.terminal import argument, show
+from symbiote.core.errors import NotFound, SymbioteError
+from symbiote.core.memory import Mode, Source
+from symbiote.core.text import shorten
+from symbiote.memory.imports import DateOrder
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.group()
+def memory() -> None:
+    """Search, import, export and forget memories, whether or not the agent runs."""
+
+
+@memory.command()
+@click.argument("words", nargs=-1, required=True)
+@click.option("-k", "--limit", type=click.IntRange(1, 1000), default=10, show_default=True, help="The most results.")
+@click.option("--mode", type=click.Choice(get_args(Mode)), help="How to rank. By default, picked from the words.")
+@click.option("--source", type=click.Choice(get_args(Source)), help="Only records from this source.")
+@click.option("--groups", is_flag=True, help="Also search what was said in groups.")
+@json_option
+def search(
+    words: tuple[str, ...], limit: int, mode: Mode | None, source: Source | None, groups: bool, as_json: bool
+) -> None:
+    """Find memories, best first."""
+    with reach() as store:
+        found = store.search(argument(" ".join(words)), limit, groups, mode, source)
+    if as_json:
+        show(json.dumps({"results": found}, indent=2, ensure_ascii=False))
+    else:
+        show("\n".join(map(_row, found)) or "Nothing found.")
+
+
+@memory.command("import")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--date-order", type=click.Choice(get_args(DateOrder)), help="How a WhatsApp export writes its dates.")
+def import_(paths: tuple[Path, ...], date_order: DateOrder | None) -> None:
+    """Add files or folders: JSONL, Markdown, text, or WhatsApp's chat export (.txt or .zip)."""
+    import_paths(paths, date_order)
+
+
+@memory.command()
+@click.argument("file", required=False, type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+@click.option("--all", "everybody", is_flag=True, help="Also the memories of guests and groups.")
+def export(file: Path | None, everybody: bool) -> None:
+    """Write your memories as JSONL, to FILE or to standard output."""
+    with reach() as store:
+        if file is None or str(file) == "-":
+            sys.stdout.buffer.writelines(store.export(everybody))
+            return
+        with replacing(file) as output:
+            output.writelines(store.export(everybody))
+    show(f"Exported to {argument(str(file))}.")
+
+
+@memory.command()
+@click.argument("words", nargs=-1, required=True, metavar="IDS_OR_WORDS...")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+def forget(words: tuple[str, ...], yes: bool) -> None:
+    """Erase memories for good: those with these ids, or else those that hold all these words."""
+    wanted = [argument(word) for word in words]
+    with reach() as store:
+        found = store.lookup(wanted)
+        if found and (unknown := set(wanted) - {record["id"] for record in found}):
+            raise NotFound(f"There is no memory {min(unknown)}. Nothing was forgotten.")
+        by_id, phrase = bool(found), " ".join(wanted)
+        if not by_id:
+            # A search also brings neighbours and partial matches, which nobody asked to lose.
+            found = [hit for hit in store.search(phrase, 1000, groups=True) if _holds(hit["text"], phrase)]
+    if not found:
+        raise NotFound(f'No memory has the id or holds all the words "{phrase}". Try `symbiote memory search`.')
+    show("\n".join(map(_row, found)))
+    if not (by_id or yes or click.confirm(f"Forget these {len(found)} for good? (--yes does not ask)", err=True)):
+        raise SymbioteError("Nothing was forgotten.")
+    with reach() as store:
+        show(f"Forgot {store.forget([record['id'] for record in found])}.")
+
+
+@memory.command()
+@json_option
+def stats(as_json: bool) -> None:
+    """Count the memories, by source and tier."""
+    with reach() as store:
+        counts = store.stats()
+    rows = (f"{name:<14}{count:>12,}" for name, count in counts.items())
+    show(json.dumps(counts, indent=2) if as_json else "\n".join(rows))
+
+
+@memory.command()
+@json_option
+def check(as_json: bool) -> None:
+    """Check the records and their index. The exit status is 1 if something is wrong."""
+    with reach() as store:
+        problems = store.check()
+    show(json.dumps({"problems": problems}, indent=2) if as_json else "\n".join(problems) or "Memory is in order.")
+    if problems:
+        sys.exit(1)
+
+
+def _holds(text: str, phrase: str) -> bool:
+    """Whole words, so that forgetting "cat" leaves "education"."""
+    words = [rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])" for word in phrase.casefold().split()]
+    return bool(words) and all(re.search(word, text.casefold()) for word in words)
+
+
+def _row(record: dict[str, Any]) -> str:
+    day = datetime.fromisoformat(record["at"]).astimezone().date()
+    speaker = f"{record['speaker']}: " if record["speaker"] else ""
+    return f"{record['id']}  {day}  {record['source']}  {shorten(speaker + record['text'], 300)}"

@@ -1,0 +1,64 @@
+"""The store of a stopped daemon. The caller holds the home's lock."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, BinaryIO
+
+from symbiote.config.home import Home
+from symbiote.config.load import load
+from symbiote.core.memory import GROUPS, Mode, Source
+from symbiote.core.people import OWNER
+from symbiote.memory.imports import DateOrder, ImportReport, import_file
+from symbiote.memory.imports.jsonl import exported, line_of
+from symbiote.memory.store import Store
+
+
+class Direct:
+    def __init__(self, home: Home) -> None:
+        self._config = load(home)
+        self._runner = asyncio.Runner()
+
+    @cached_property
+    def _store(self) -> Store:
+        """Opened on first use, since forgetting opens its own."""
+        return Store(self._config.home.state, self._config.settings.memory, self._config.redact)
+
+    def search(self, query: str, k: int, groups: bool, mode: Mode | None = None, source: Source | None = None) -> Any:
+        audiences = [OWNER.audience, GROUPS] if groups else [OWNER.audience]
+        self._runner.run(self._store.commit())  # waits for an index that is being rebuilt
+        hits = self._runner.run(self._store.search(query, audiences, k, mode, source))
+        return [exported(hit.record) | {"score": hit.score} for hit in hits]
+
+    def lookup(self, ids: list[str]) -> Any:
+        return [exported(record) for record in self._runner.run(self._store.get(ids))]
+
+    def forget(self, ids: list[str]) -> int:
+        from symbiote.agent.forget import forget_offline
+
+        return self._runner.run(forget_offline(self._config, ids))
+
+    def stats(self) -> dict[str, int]:
+        return self._runner.run(self._store.stats(None))
+
+    def check(self) -> list[str]:
+        return self._runner.run(self._store.check())
+
+    def export(self, everybody: bool) -> Iterator[bytes]:
+        return map(line_of, self._store.records(None if everybody else OWNER.audience))
+
+    def import_file(
+        self, name: str, file: BinaryIO, order: DateOrder | None, progress: Callable[[float], None]
+    ) -> ImportReport:
+        zone = self._config.settings.zone
+        return self._runner.run(
+            import_file(
+                self._store, name, file, audience=OWNER.audience, zone=zone, date_order=order, progress=progress
+            )
+        )
+
+    def close(self) -> None:
+        with self._runner:
+            if "_store" in vars(self):
+                self._runner.run(self._store.commit())
+                self._runner.run(self._store.close())

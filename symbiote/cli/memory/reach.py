@@ -1,0 +1,36 @@
+"""Finds the way to the store: through the daemon if it runs, else directly."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING
+
+from symbiote.cli.memory.remote import Remote
+from symbiote.config.home import Home
+from symbiote.core.errors import Busy
+from symbiote.daemon.instance import AlreadyRunning, Launch, claim, running
+
+if TYPE_CHECKING:
+    from symbiote.cli.memory.direct import Direct
+
+PATIENCE = 30
+
+
+@contextmanager
+def reach() -> Iterator["Remote | Direct"]:
+    home, give_up = Home.default(), time.monotonic() + PATIENCE
+    home.create()
+    with ExitStack() as stack:
+        while not ((instance := running(home)) and instance.url):
+            try:
+                stack.enter_context(claim(home, Launch()))
+            except AlreadyRunning:
+                if time.monotonic() > give_up:
+                    raise Busy("Symbiote is starting, or another command is using its memory. Try again.") from None
+                time.sleep(0.1)
+            else:
+                from symbiote.cli.memory.direct import Direct  # loads the index, which a client can do without
+
+                yield stack.enter_context(closing(Direct(home)))
+                return
+        yield Remote(home)
