@@ -1,0 +1,75 @@
+"""Evidence recall@10 on a folder of N.messages.jsonl and N.questions.jsonl, with each signal switched off in turn."""
+
+import argparse
+import asyncio
+import json
+import tempfile
+from dataclasses import fields, replace
+from datetime import datetime
+from pathlib import Path
+from statistics import mean
+from unittest.mock import patch
+
+from symbiote.config.settings import MemorySettings
+from symbiote.core.memory import Record
+from symbiote.core.redact import Redactor
+from symbiote.memory.store import Store
+from symbiote.memory.weights import MODES, Weights
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8-sig").split("\n") if line.strip()]
+
+
+async def load(path, state, settings):
+    store = Store(state, settings, Redactor())
+    messages = [each | {"at": datetime.fromisoformat(each["at"]).timestamp()} for each in lines(path)]
+    await store.add([Record(audience="owner", source="import", **each) for each in messages])
+    await store.commit()
+    return store, lines(path.with_name(path.name.replace(".messages.", ".questions.")))
+
+
+async def score(store, questions):
+    scores = []
+    for question in questions:
+        found = {hit.record.id for hit in await store.search(question["question"], ["owner"], 10)}
+        scores.append(mean(each in found for each in question["evidence"]))
+    return scores
+
+
+async def row(name, sets, modes):
+    with patch.dict(MODES, modes):
+        scores = [await score(store, questions) for store, questions in sets]
+    figures = [mean(value for each in scores for value in each), *map(mean, scores)]
+    print(f"| {name} | " + " | ".join(f"{figure:.3f}" for figure in figures) + " |", flush=True)
+
+
+def without(*signals):
+    return {mode: replace(weights, **dict.fromkeys(signals, 0.0)) for mode, weights in MODES.items()}
+
+
+async def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--brief", action="store_true", help="leave out the ablation")
+    options = parser.parse_args()
+    paths = sorted(options.data.glob("*.messages.jsonl"))
+    if not paths:
+        parser.error(f"{options.data} holds no *.messages.jsonl")
+    with tempfile.TemporaryDirectory() as folder:
+        sets = [await load(path, Path(folder, path.name), MemorySettings()) for path in paths]
+        print("| Ranking | All | " + " | ".join(path.name.split(".")[0] for path in paths) + " |")
+        print("|---" * (len(paths) + 2) + "|")
+        await row("Default", sets, {})
+        if not options.brief:
+            signals = [field.name for field in fields(Weights)]
+            await row("Lexical score alone", sets, without(*signals))
+            await row("Always the standard mode", sets, dict.fromkeys(MODES, MODES["standard"]))
+            for signal in signals:
+                await row(f"Without `{signal}`", sets, without(signal))
+        for store, _ in sets:
+            await store.close()
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,82 @@
+"""A query, read against what its audiences hold."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from symbiote.core.memory import Mode, Source
+from symbiote.memory import dates, english
+from symbiote.memory.catalog import Catalog
+from symbiote.memory.entry import LENGTH, RECORDS
+from symbiote.memory.weights import MODES, mode_of
+from symbiote.memory.words import LANGUAGES, language_of, mark, split, term
+
+ENDS = 2_000
+"""Characters read from each end of a long query, which is where people put what they ask."""
+MOST_WORDS = 24
+_LANGUAGE_MARKS = {mark("language", language): language for language in LANGUAGES[1:]}
+
+
+@cache
+def plainness() -> dict[int, float]:
+    """How much an everyday word says, where any other word says 1."""
+    return {term(word): 0.4 for word in english.COMMON} | {term(word): 0.0 for word in english.SMALL_TALK}
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str
+    terms: list[int]
+    """Its stems in the languages that the audience uses."""
+    count: int
+    """How many records hold it."""
+    speaker: int
+    """The mark of the speaker that it names, or 0."""
+
+
+class Query:
+    def __init__(
+        self,
+        catalog: Catalog,
+        text: str,
+        audiences: Sequence[int],
+        now: float,
+        mode: Mode | None = None,
+        source: Source | None = None,
+    ) -> None:
+        self.text = text if len(text) <= 2 * ENDS else f"{text[:ENDS]} {text[-ENDS:]}"
+        self.audiences, self.now, self.source = audiences, now, source
+        self.spelled = split(self.text)
+        self.mode = mode or mode_of(self.spelled)
+        self.weights = MODES[self.mode]
+        self.spans = dates.spans(self.text.lower(), now)
+        totals = catalog.counts([RECORDS, LENGTH, *_LANGUAGE_MARKS], audiences)
+        self.records = totals[RECORDS]
+        self.mean_length = totals[LENGTH] / self.records if totals[LENGTH] else 1.0
+        own = language_of(self.spelled)
+        languages = {"english", own, *(language for each, language in _LANGUAGE_MARKS.items() if totals[each])}
+        stems = {
+            word: sorted({term(word, language) for language in languages} - {0})
+            for word in self.spelled
+            if term(word, own)
+        }
+        speakers = {word: mark("speaker", word) for word in stems}
+        self.counts = catalog.counts({*speakers.values()}.union(*stems.values()), audiences)
+        words: dict[int, Word] = {}
+        for word, terms in stems.items():
+            held = [each for each in terms if self.counts[each]] or terms[:1]
+            speaker = speakers[word] if self.counts[speakers[word]] else 0
+            words.setdefault(held[0], Word(word, held, sum(self.counts[each] for each in held), speaker))
+        self.words = sorted(words.values(), key=lambda word: word.count or math.inf)[:MOST_WORDS]
+        self.speakers = {word.speaker for word in self.words if word.speaker}
+
+    def emphasis(self) -> dict[int, float]:
+        """The terms to search for, each with how much it counts before its rarity."""
+        plain, found = plainness(), {}
+        for word in self.words:
+            if word.count:
+                weight = 0.1 if word.speaker and self.weights.speaker else 1.0
+                for each in word.terms:
+                    found[each] = weight * (1 - self.weights.common * (each in plain))
+        return found

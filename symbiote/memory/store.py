@@ -1,0 +1,242 @@
+"""The memory store: loads on first use, commits in batches, rebuilds its index, and lets go when idle."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Collection, Container, Iterator, Sequence
+from contextlib import suppress
+from math import inf
+from pathlib import Path
+from typing import TypeVar
+
+from symbiote.config.settings import MemorySettings
+from symbiote.core.errors import NotFound, StorageError
+from symbiote.core.memory import Hit, Mode, Record, Source
+from symbiote.core.text import well_formed
+from symbiote.memory import ranking
+from symbiote.memory.entry import Entry, thread_of
+from symbiote.memory.index import BATCH, Index, is_damage
+from symbiote.memory.log import Log, Use, Verdict, stream, writing
+from symbiote.memory.query import Query, plainness
+from symbiote.memory.recall import recall
+from symbiote.memory.words import digest, mark
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+IDLE = 300
+PATIENCE = 2.0
+"""Seconds that a search, or a whole turn, waits for a rebuild before it goes on with what is indexed."""
+FEW = 16
+"""So many records are handled on the event loop, where a thread would cost more than the work."""
+
+
+class Store:
+    def __init__(self, state: Path, settings: MemorySettings, redact: Callable[[str], str]) -> None:
+        self._path, self._folder = state / "memory" / "records.jsonl", state / "index" / "memory"
+        self._settings, self._redact = settings, redact
+        self._index: Index | None = None
+        self._lock = asyncio.Lock()
+        self._loading: asyncio.Task[None] | None = None
+        self._afresh = False
+        self._began = self._last_use = 0.0
+        self._uses: list[Use] = []
+        self._problem = ""
+
+    async def add(self, records: Sequence[Record]) -> int:
+        def add(index: Index) -> int:
+            fresh: dict[str, Record] = {}
+            for record in map(self._cleaned, records):
+                fresh.setdefault(record.id, record)
+            for taken in index.keys(fresh):
+                del fresh[taken]
+            index.append(list(fresh.values()))
+            if bulk and len(index.postings.waiting) >= BATCH:
+                index.commit()
+            return len(fresh)
+
+        bulk = len(records) > FEW or any(len(record.text) > 20_000 for record in records)
+        return await self._do(add, None if bulk else self._turn_wait(), bulk) if records else 0
+
+    async def commit(self) -> None:
+        def commit(index: Index) -> None:
+            uses, self._uses = self._uses, []
+            index.append(uses)
+            if index.behind:
+                index.log.sync()
+            else:
+                index.commit()
+
+        index = self._index
+        if self._uses or self._lock.locked() or (index and (index.unsaved or index.behind)):
+            await self._do(commit, 0, True)
+
+    async def get(self, ids: Collection[str]) -> list[Record]:
+        return await self._do(lambda index: [*map(index.record, index.keys(ids).values())], None, len(ids) > FEW)
+
+    async def search(
+        self, query: str, audiences: Sequence[str], k: int, mode: Mode | None = None, source: Source | None = None
+    ) -> list[Hit]:
+        def search(index: Index) -> list[Hit]:
+            asked = Query(index.catalog, query, index.audiences(audiences), time.time(), mode, source)
+            return [Hit(index.record(entry.row.key), score) for entry, score in ranking.search(index, asked, k)]
+
+        return await self._do(search, PATIENCE)
+
+    async def recall(self, query: str, audience: str, session_id: str, since: int, known: Container[str]) -> list[Hit]:
+        thread = thread_of(audience, "chat", session_id)
+
+        def in_window(entry: Entry) -> bool:
+            return entry.row.thread == thread and entry.row.seq >= since
+
+        def look(index: Index) -> list[Hit]:
+            asked = Query(index.catalog, query, index.audiences([audience]), time.time())
+            hits = [Hit(index.record(entry.row.key), score) for entry, score in recall(index, asked, in_window)]
+            return [hit for hit in hits if hit.record.id not in known]
+
+        return await self._do(look, self._turn_wait())
+
+    def used(self, ids: Sequence[str]) -> None:
+        if ids:
+            self._uses.append(Use([digest(each) for each in ids], round(time.time(), 3)))
+
+    async def latest(self, audience: str, source: Source, k: int) -> list[Record]:
+        def latest(index: Index) -> list[Record]:
+            return [*map(index.record, index.catalog.between(mark("audience", audience), [source], -inf, inf, k))]
+
+        return await self._do(latest, self._turn_wait())
+
+    async def feedback(self, record_id: str, helpful: bool) -> None:
+        def judge(index: Index) -> None:
+            if not index.keys([record_id]):
+                raise NotFound(f"There is no memory with the id {record_id}.")
+            index.append([Verdict(digest(record_id), helpful)])
+
+        await self._do(judge, None)
+
+    async def remove(self, ids: Collection[str]) -> None:
+        await self._do(lambda index: index.remove(ids), None, True)
+
+    async def stats(self, audiences: Sequence[str] | None) -> dict[str, int]:
+        return await self._do(lambda index: index.catalog.stats(index.audiences(audiences), time.time()), None, True)
+
+    def records(self, audience: str | None = None) -> Iterator[Record]:
+        """Oldest first, straight from the file."""
+        return (record for record in stream(self._path) if audience in (None, record.audience))
+
+    async def check(self) -> list[str]:
+        """Compare the index with every record, repair it, and say what was wrong."""
+        if problems := await self._do(Index.problems, None, True):
+            async with self._lock:
+                self._let_go(afresh=True)
+        aside = await self._do(lambda index: index.log.aside, None)
+        if aside.exists() and aside.stat().st_size:
+            problems.append(f"Damaged lines were set aside in {aside}. Look them over, then delete that file.")
+        return problems
+
+    def status(self) -> dict[str, str]:
+        state = "rebuilding" if self._loading else "ready" if self._index else "idle"
+        return {"state": "failed", "problem": self._problem} if self._problem else {"state": state}
+
+    async def tick(self) -> None:
+        last_use = self._last_use
+        await self.commit()
+        if self._index and not self._loading and time.monotonic() - last_use > IDLE:
+            await self.close()
+
+    async def close(self) -> None:
+        """A later call opens it again."""
+        try:
+            await self.commit()
+        finally:
+            async with self._lock:
+                if self._loading:
+                    self._loading.cancel()
+                    self._loading = None
+                self._let_go()
+
+    def _cleaned(self, record: Record) -> Record:
+        changed = {
+            name: clean
+            for name in ("id", "text", "speaker", "conversation")
+            if (clean := self._redact(well_formed(getattr(record, name)))) != getattr(record, name)
+        }
+        return Record(**vars(record) | changed) if changed else record
+
+    def _turn_wait(self) -> float:
+        return max(0.0, self._began + PATIENCE - time.monotonic()) if self._loading else PATIENCE
+
+    async def _do(self, work: Callable[[Index], T], wait: float | None, in_thread: bool = False) -> T:
+        """Run the work on the index, after waiting so long for it to be whole. If it proves damaged, start over."""
+        self._last_use, failed = time.monotonic(), False
+        while True:
+            if not self._index and not self._loading:
+                self._began = time.monotonic()
+                self._loading = asyncio.create_task(self._load())
+            if loading := self._loading:
+                await asyncio.wait([loading], timeout=wait)
+            async with self._lock:
+                if not (index := self._index) or (wait is None and index.behind):
+                    if self._problem and not self._loading:
+                        raise StorageError(self._problem)
+                    wait = wait if wait is None else 0.05
+                    continue
+                try:
+                    with writing():
+                        return await _in_thread(lambda: work(index)) if in_thread else work(index)  # noqa: B023
+                except BaseException as error:
+                    if not is_damage(error):
+                        raise
+                    log.warning("The memory index failed (%s) and is being rebuilt.", error)
+                    self._let_go(afresh=True)
+                    if failed:
+                        raise StorageError(f"The memory index cannot be used: {error}") from error
+                    failed = True
+
+    async def _load(self) -> None:
+        self._problem = ""
+        try:
+            while not self._index or self._index.behind:
+                async with self._lock:
+                    await _in_thread(self._advance)
+        except Exception as error:
+            self._problem = str(error)
+            log.error("Memory cannot be opened: %s", error)
+            self._let_go()
+        if self._loading is asyncio.current_task():
+            self._loading = None
+
+    def _advance(self) -> None:
+        with writing():
+            if self._index:
+                try:
+                    self._index.catch_up(1000)
+                except BaseException as error:
+                    if not is_damage(error) or self._index.fresh:
+                        raise
+                    self._let_go(afresh=True)
+                return
+            truth = Log(self._path)
+            try:
+                self._index = Index(truth, self._folder, self._afresh)
+            except BaseException:
+                truth.close()
+                raise
+            self._afresh = False
+            plainness()
+
+    def _let_go(self, afresh: bool = False) -> None:
+        if index := self._index:
+            self._index, self._afresh = None, afresh
+            index.close()
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    """A thread cannot be cancelled, so a cancelled caller keeps the lock until it has finished."""
+    running = asyncio.get_running_loop().run_in_executor(None, work)
+    try:
+        return await asyncio.shield(running)
+    finally:
+        while not running.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([running])
