@@ -26,7 +26,7 @@ class Direct:
 
     def search(self, query: str, k: int, groups: bool, mode: Mode | None = None, source: Source | None = None) -> Any:
         audiences = [OWNER.audience, GROUPS] if groups else [OWNER.audience]
-        self._runner.run(self._store.commit())  # waits for an index that is being rebuilt
+        self._finish_index()
         hits = self._runner.run(self._store.search(query, audiences, k, mode, source))
         return [exported(hit.record) | {"score": hit.score} for hit in hits]
 
@@ -60,5 +60,11 @@ class Direct:
     def close(self) -> None:
         with self._runner:
             if "_store" in vars(self):
-                self._runner.run(self._store.commit())
-                self._runner.run(self._store.close())
+                try:
+                    self._finish_index()
+                finally:
+                    self._runner.run(self._store.close())
+
+    def _finish_index(self) -> None:
+        """Unlike a search, a look-up waits until a rebuild has ended."""
+        self._runner.run(self._store.get(()))

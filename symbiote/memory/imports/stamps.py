@@ -17,7 +17,7 @@ STAMP = re.compile(
     rf"{GAP}(?P<bracket>\[)?{GAP}"
     rf"(?P<date>(?P<a>\d{{1,4}}){GAP}(?P<mark>[-./]){GAP}(?P<b>\d\d?){GAP}[-./]{GAP}(?P<c>\d{{1,4}}))(?!\d)"
     rf"(?P<before>{WORDS})(?P<hour>\d\d?)(?:[:.]| h )(?P<minute>\d\d)(?:[:.](?P<second>\d\d))?(?P<after>{WORDS})"
-    r"(?(bracket)\]:?|\s[-–])(?: |$)"
+    r"(?(bracket)\]:?|\s[-–])(?:\s|$)"
 )
 MORNING = {"am", "vorm", "morgens", "vormittags", "fm", "öö", "ص", "上午", "凌晨", "清晨", "早上", "午前", "오전"}
 MORNING |= {"damanhã", "damadrugada", "inthemorning"}

@@ -10,7 +10,7 @@ from symbiote.memory.imports.stamps import INVISIBLE, Stamp, infer_order, stamp_
 
 HEAD = 200
 VISIBLE = str.maketrans("\u202f\xa0", "  ", INVISIBLE)
-SAID = re.compile(r"(.{1,100}?) ?:(?: |$)(.*)")
+SAID = re.compile(r"(.{1,100}?)\s?:(?:\s|$)(.*)")
 OPEN_QUOTE = re.compile(r'[^"]*"[^"]*|.*[“„«][^“”»]*')
 IOS_NOTICE = "\u200e"
 IOS_TAIL = re.compile(r"\u200e(<[^<>]{1,200}>|\w{1,20} (omitted|weggelassen|omitid[oa]|absente?|omess[oa]))$")
@@ -64,7 +64,7 @@ def _messages(lines: Lines) -> Iterator[tuple[int, Stamp, list[str]] | Problem]:
         if isinstance(item, Problem):
             yield item
             continue
-        number, line = item
+        number, line = item[0], item[1].rstrip()
         if stamp := stamp_of(line):
             if message:
                 yield message
