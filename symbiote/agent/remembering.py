@@ -96,6 +96,7 @@ class Remembering:
                 for each in leaving
                 if each.source == "chat" and each.conversation == session.id and not each.by_agent
             ]
+            own = [each for each in own if MATTERS.search(each.text)] or own[-1:]
             own.sort(key=lambda each: (len(MATTERS.findall(each.text)) / (len(each.text) + 200), each.seq))
             notes = [replace(each, id=record_id(each.id, "comb"), source="comb", seq=0) for each in own[-3:]]
             await self._memory.add(notes)

@@ -43,7 +43,7 @@ async def memory_recall(ctx: ToolContext, query: str, k: Count = 8, source: Sour
 
 @tool(replay=True, effect="workspace", trusted=True)
 async def memory_ingest(ctx: ToolContext, path: str | None = None) -> str:
-    """Import a workspace file (JSONL, Markdown, text, WhatsApp export) into memory, or with no path catch up on chats."""
+    """Import a workspace file (JSONL, Markdown, text, WhatsApp export) into memory, or else catch up on chats."""
     if not path:
         return f"Caught up: {await ctx.use(Absorbing).catch_up()} new records."
     with ctx.use(Workspace).open(path) as file:

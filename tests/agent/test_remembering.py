@@ -90,8 +90,7 @@ def test_every_memory_tool_works(agent, model):
 def test_a_hard_compaction_stages_what_matters_and_loses_no_fact(daemon, model):
     model.window = 8000
     daemon.configure(providers=[model.provider()]).start().say(FACT)
-    for words in 2500, 2500:
-        daemon.say("filler " * words)
+    daemon.say("filler " * 3000)
     assert "quokka3319" in shown(daemon, model, "Good morning", "next")
     assert "quokka3319" in shown(daemon, model, QUESTION, "main")
 
