@@ -47,6 +47,8 @@ class Query:
     ) -> None:
         self.text = text if len(text) <= 2 * ENDS else f"{text[:ENDS]} {text[-ENDS:]}"
         self.audiences, self.now, self.source = audiences, now, source
+        self.similar: dict[int, float] = {}
+        """By key, the cosines of the records nearest in meaning, if `memory.semantic` is on."""
         self.spelled = split(self.text)
         self.mode = mode or mode_of(self.spelled)
         self.weights = MODES[self.mode]

@@ -7,6 +7,7 @@ from typing import get_args
 
 from symbiote.core.memory import Source
 from symbiote.memory.dates import closeness
+from symbiote.memory.embeddings_fusion import fuse
 from symbiote.memory.entry import ASKS, DATED, FEELING, ONLY_ASKS, PERSONAL, Entry
 from symbiote.memory.index import Index
 from symbiote.memory.lexical import lexical, rarity
@@ -37,7 +38,7 @@ def candidates(index: Index, query: Query, depth: int) -> list[Entry]:
         for audience in query.audiences:
             for start, end in query.spans:
                 keys += index.catalog.between(audience, sources, start, end, depth // 3)
-    return index.catalog.entries(dict.fromkeys(keys))
+    return index.catalog.entries(dict.fromkeys([*keys, *query.similar]))
 
 
 def rank(index: Index, query: Query, entries: Sequence[Entry], lenders: int) -> list[tuple[Entry, float]]:
@@ -49,6 +50,7 @@ def rank(index: Index, query: Query, entries: Sequence[Entry], lenders: int) -> 
             if near := closeness(entry.row.at, query.spans):
                 direct[entry] = direct.get(entry, 0) + 0.05 * near
     # `direct` holds the matches in their own right. A further signal adds to it here; a widening adds to `scores`.
+    fuse(query, entries, direct)
     scores, lent_by = _lend(index, query, direct, lenders)
     _associate(index, query, direct, scores)
     talk = _conversations(query, terms, direct)

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise
 from math import log
 
+from symbiote.memory.embeddings_fusion import paraphrase
 from symbiote.memory.entry import ASKS, BY_AGENT, CORRECTION, CORRECTS, ONLY_ASKS, Entry
+from symbiote.memory.graph_hop import hops
 from symbiote.memory.index import Index
 from symbiote.memory.query import Query, plainness
 from symbiote.memory.ranking import candidates, rank
@@ -63,12 +65,13 @@ class Gate:
 
 def recall(index: Index, query: Query, in_window: Callable[[Entry], bool]) -> list[tuple[Entry, float]]:
     gate = Gate(query)
-    if not gate.open:
+    if not gate.open and not query.similar:
         return []
     found = candidates(index, query, DEPTH)
     if len(found) >= DEPTH and sum(in_window(entry) or not gate.adds(entry) for entry in found) > len(found) * 2 / 3:
         found = candidates(index, query, 5 * DEPTH)
     relevant = {entry: value for entry in found if not in_window(entry) and (value := gate.relevance(entry))}
+    relevant = {entry: value for entry, value in paraphrase(query, found) if not in_window(entry)} | relevant
     for question in [entry for entry in relevant if entry.row.traits & ASKS][:MOST]:
         for answer in index.catalog.around(question.row, 0, 1):
             relevant.setdefault(answer, 0.9 * relevant[question])
@@ -83,6 +86,8 @@ def recall(index: Index, query: Query, in_window: Callable[[Entry], bool]) -> li
         if place < FOLLOWED:
             for later in _corrections(index, query, fact, facts):
                 chosen.setdefault(later, relevant[fact])
+            for linked in hops(index, query, fact):
+                chosen.setdefault(linked, relevant[fact])
     return [(entry, value) for entry, value in list(chosen.items())[:MOST] if not in_window(entry)]
 
 

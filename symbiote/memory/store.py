@@ -14,7 +14,9 @@ from symbiote.core.errors import NotFound, StorageError
 from symbiote.core.memory import Hit, Mode, Record, Source
 from symbiote.core.text import well_formed
 from symbiote.memory import ranking
+from symbiote.memory.derived import Page, read_page
 from symbiote.memory.entry import Entry, thread_of
+from symbiote.memory.extras import Extras
 from symbiote.memory.index import BATCH, Index, is_damage
 from symbiote.memory.log import Log, Use, Verdict, stream, writing
 from symbiote.memory.query import Query, plainness
@@ -34,7 +36,8 @@ FEW = 16
 class Store:
     def __init__(self, state: Path, settings: MemorySettings, redact: Callable[[str], str]) -> None:
         self._path, self._folder = state / "memory" / "records.jsonl", state / "index" / "memory"
-        self._settings, self._redact = settings, redact
+        self._redact = redact
+        self.extras = Extras(state, settings, self._page)
         self._index: Index | None = None
         self._lock = asyncio.Lock()
         self._loading: asyncio.Task[None] | None = None
@@ -56,7 +59,7 @@ class Store:
             return len(fresh)
 
         bulk = len(records) > FEW or any(len(record.text) > 20_000 for record in records)
-        return await self._do(add, None if bulk else self._turn_wait(), bulk) if records else 0
+        return self.extras.added(await self._do(add, None if bulk else self._turn_wait(), bulk)) if records else 0
 
     async def commit(self) -> None:
         def commit(index: Index) -> None:
@@ -79,8 +82,10 @@ class Store:
     ) -> list[Hit]:
         def search(index: Index) -> list[Hit]:
             asked = Query(index.catalog, query, index.audiences(audiences), time.time(), mode, source)
+            asked.similar = {key: similar[each] for each, key in index.keys(similar).items()} if similar else {}
             return [Hit(index.record(entry.row.key), score) for entry, score in ranking.search(index, asked, k)]
 
+        similar = await self.extras.for_search(query, audiences)
         return await self._do(search, PATIENCE)
 
     async def recall(self, query: str, audience: str, session_id: str, since: int, known: Container[str]) -> list[Hit]:
@@ -91,10 +96,12 @@ class Store:
 
         def look(index: Index) -> list[Hit]:
             asked = Query(index.catalog, query, index.audiences([audience]), time.time())
+            asked.similar = {key: similar[each] for each, key in index.keys(similar).items()} if similar else {}
             hits = [Hit(index.record(entry.row.key), score) for entry, score in recall(index, asked, in_window)]
             return [hit for hit in hits if hit.record.id not in known]
 
-        return await self._do(look, self._turn_wait())
+        similar = await self.extras.for_turn(query, audience)
+        return await self.extras.consolidation.fold(await self._do(look, self._turn_wait()))
 
     def used(self, ids: Sequence[str]) -> None:
         if ids:
@@ -115,7 +122,12 @@ class Store:
         await self._do(judge, None)
 
     async def remove(self, ids: Collection[str]) -> None:
-        await self._do(lambda index: index.remove(ids), None, True)
+        async with self.extras.removing(ids):
+            await self._do(lambda index: index.remove(ids), None, True)
+
+    async def consolidate(self) -> int:
+        """Group near-duplicates now, and count the records that another stands for."""
+        return await asyncio.shield(self.extras.consolidation.start())
 
     async def stats(self, audiences: Sequence[str] | None) -> dict[str, int]:
         return await self._do(lambda index: index.catalog.stats(index.audiences(audiences), time.time()), None, True)
@@ -136,10 +148,13 @@ class Store:
 
     def status(self) -> dict[str, str]:
         state = "rebuilding" if self._loading else "ready" if self._index else "idle"
+        if not self._problem and (problem := self.extras.meanings.problem):
+            return {"state": state, "problem": problem}
         return {"state": "failed", "problem": self._problem} if self._problem else {"state": state}
 
     async def tick(self) -> None:
         last_use = self._last_use
+        self.extras.tick()
         await self.commit()
         if self._index and not self._loading and time.monotonic() - last_use > IDLE:
             await self.close()
@@ -147,6 +162,7 @@ class Store:
     async def close(self) -> None:
         """A later call opens it again."""
         try:
+            await self.extras.close()
             await self.commit()
         finally:
             async with self._lock:
@@ -154,6 +170,9 @@ class Store:
                     self._loading.cancel()
                     self._loading = None
                 self._let_go()
+
+    async def _page(self, cursor: int, limit: int) -> Page:
+        return await self._do(lambda index: read_page(index.log, cursor, limit), 0, limit > FEW)
 
     def _cleaned(self, record: Record) -> Record:
         changed = {
@@ -183,7 +202,7 @@ class Store:
                     continue
                 try:
                     with writing():
-                        return await _in_thread(lambda: work(index)) if in_thread else work(index)  # noqa: B023
+                        return await _in_thread(lambda: work(index)) if in_thread else work(index)
                 except BaseException as error:
                     if not is_damage(error):
                         raise
