@@ -18,6 +18,7 @@ WORKING = 3600
 """Seconds for which talk counts as part of the present session."""
 _SCHEMA = """
 PRAGMA secure_delete = ON;
+PRAGMA cache_size = -16000;
 CREATE TABLE IF NOT EXISTS rows (key INTEGER PRIMARY KEY, id INTEGER UNIQUE, audience, thread, position, source, at,
     seq, traits, terms, marks, uses, last_used, votes);
 CREATE INDEX IF NOT EXISTS by_thread ON rows (thread, position);
@@ -38,6 +39,7 @@ class Catalog:
         self._db = sqlite3.connect(path, check_same_thread=False)
         try:
             self._db.executescript(_SCHEMA)
+            self._db.execute("BEGIN")  # Outside a transaction, every statement locks and checks the file anew.
             self.audiences: set[str] = {name for (name,) in self._db.execute("SELECT name FROM audiences")}
             saved = self._db.execute("SELECT key, seal, records FROM cursor").fetchone()
         except sqlite3.Error:
@@ -60,6 +62,7 @@ class Catalog:
         self._db.executemany("DELETE FROM counts WHERE term = ? AND n <= 0", gone)
         self._db.execute("REPLACE INTO cursor VALUES (1, ?, ?, ?)", (cursor, seal, self.size))
         self._db.commit()
+        self._db.execute("BEGIN")
         for term in self._unsaved.keys() & self._counts.keys():
             self._counts[term] += self._unsaved[term]
         self._unsaved.clear()

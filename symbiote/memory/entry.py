@@ -20,7 +20,11 @@ _CORRECTION = re.compile(
     r"|(?:is|are|s) now|from now on|make that|no wait|wait no|oops|typo|eigentlich|doch nicht|verschoben|geändert"
     r"|en fait|finalement|en realidad|cambi[oó]|на самом деле|теперь|перенесли)\b|其实|改成|改到|更正"
 )
-_TELLS = re.compile(r"[^.!?。！？]{12}[.!。！](?:\s|$)|[。！]")
+_TELLS = re.compile(
+    r"[^.!?]{12}[.!](?:\s|$)|[。！]|\b(?:remember|note|know|you|mention) that\b|, (?:can you|could you|ok|okay|right)\b"
+)
+_BARE_QUESTION = re.compile(r"(?:what|where|who|which|how|why|when(?= (?:is|was|did|do|does)\b))\b[^.!,:]{0,80}$")
+_AFTER_QUESTION = re.compile(r"[?？][^?？]{12}[^?？]*$")
 _DATED = """yesterday today tonight tomorrow ago last next recently week weekend month year weeks months years since
 monday tuesday wednesday thursday friday saturday sunday january february march april june july august september
 october november december"""
@@ -74,12 +78,12 @@ def describe(key: int, record: Record) -> Row:
     text = record.text[:LONGEST].lower()
     words = split(text)
     language = language_of(words)
-    asks = "?" in text or "？" in text
+    asks = "?" in text or "？" in text or bool(_BARE_QUESTION.match(text))
     corrects = bool(_CORRECTION.search(text, 0, 400))
     traits = (
         BY_AGENT * record.by_agent
         | ASKS * asks
-        | ONLY_ASKS * (asks and text.rstrip()[-1] in "?？" and not _TELLS.search(text))
+        | ONLY_ASKS * (asks and not _TELLS.search(text) and not _AFTER_QUESTION.search(text))
         | CORRECTS * corrects
         | DATED * (not TIME_WORDS.isdisjoint(words))
         | FEELING * (not FEELING_WORDS.isdisjoint(words))

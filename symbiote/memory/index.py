@@ -25,8 +25,15 @@ class Damaged(ValueError):
     """The index does not match the log."""
 
 
+def is_disk_trouble(error: BaseException) -> bool:
+    """A rebuild would not help."""
+    return getattr(error, "sqlite_errorcode", 0) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY)
+
+
 def is_damage(error: BaseException) -> bool:
     """tantivy reports a bad file as a ValueError or as a Rust panic, whose class cannot be imported."""
+    if is_disk_trouble(error):
+        return False
     return isinstance(error, sqlite3.Error | ValueError) or type(error).__name__ == "PanicException"
 
 

@@ -89,6 +89,7 @@ class Log:
             self.name = secrets.token_hex(8)
             with self._replacing(b'{"format":%d,"name":"%s"}\n' % (FORMAT, self.name.encode())):
                 pass
+        self.size = 0
         self._open()
         self._file.seek(0)
         self.start = len(self._file.readline())

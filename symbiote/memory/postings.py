@@ -83,7 +83,8 @@ class Postings:
             return []
         query = Query.boolean_query(clauses)
         if marked:
-            marks = Query.term_set_query(self._schema, "marks", [_text(marked ^ audience) for audience in audiences])
+            each = [Query.term_query(self._schema, "marks", _text(marked ^ one), "basic") for one in audiences]
+            marks = Query.boolean_query([(Occur.Should, one) for one in each])
             query = query.and_must_match(Query.const_score_query(marks, 0))
         found = [address for _, address in searcher.search(query, k, count=False).hits]
         return [int(key) for key in searcher.fast_field_values("key", found) if key is not None]

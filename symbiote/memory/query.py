@@ -18,6 +18,11 @@ MOST_WORDS = 24
 _LANGUAGE_MARKS = {mark("language", language): language for language in LANGUAGES[1:]}
 
 
+def rarity(count: int, records: int) -> float:
+    """BM25's IDF, in the form that stays positive in a store of two records."""
+    return math.log(1 + (records - count + 0.5) / (count + 0.5))
+
+
 @cache
 def plainness() -> dict[int, float]:
     """How much an everyday word says, where any other word says 1."""
@@ -72,8 +77,12 @@ class Query:
             words.setdefault(held[0], Word(word, held, sum(self.counts[each] for each in held), speaker))
         self.words = sorted(words.values(), key=lambda word: word.count or math.inf)[:MOST_WORDS]
         self.speakers = {word.speaker for word in self.words if word.speaker}
+        self.subject = next((each for each in speakers.values() if each in self.speakers), 0)
+        """The speaker named first, whom a question is usually about."""
+        self.emphasis = self._emphasis()
+        self.rarities = {term: n * rarity(self.counts[term], self.records) for term, n in self.emphasis.items()}
 
-    def emphasis(self) -> dict[int, float]:
+    def _emphasis(self) -> dict[int, float]:
         """The terms to search for, each with how much it counts before its rarity."""
         plain, found = plainness(), {}
         for word in self.words:

@@ -1,7 +1,7 @@
 """From a query to scored records: candidates, their lexical score, what they lend, and what each is worth."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from heapq import nlargest
 from typing import get_args
 
@@ -10,15 +10,15 @@ from symbiote.memory.dates import closeness
 from symbiote.memory.embeddings_fusion import fuse
 from symbiote.memory.entry import ASKS, DATED, FEELING, ONLY_ASKS, PERSONAL, Entry
 from symbiote.memory.index import Index
-from symbiote.memory.lexical import lexical, rarity
+from symbiote.memory.lexical import lexical
 from symbiote.memory.query import Query
 from symbiote.memory.retention import DAY, importance, is_lasting, retention
 from symbiote.memory.words import mark
 
 DEPTH = 150
 LENDERS = 40
-LENT = {1: 0.4, 2: 0.3, -1: 0.3, -2: 0.15}
-"""The share of a match's score that goes to the message so many places after it."""
+LENT = ((1, 0.4, 0.8), (2, 0.3, 0.6), (-1, 0.3, 0.5), (-2, 0.15, 0.3))
+"""For the message so many places after a match: its share of the score, and of the match's words."""
 ANSWER = 0.7
 """The share for the message right after a question."""
 
@@ -26,13 +26,12 @@ Scores = dict[Entry, float]
 
 
 def search(index: Index, query: Query, k: int) -> list[tuple[Entry, float]]:
-    return rank(index, query, candidates(index, query, max(DEPTH, k)), LENDERS)[:k]
+    return rank(index, query, candidates(index, query, max(DEPTH, min(k, 2000))), LENDERS)[:k]
 
 
 def candidates(index: Index, query: Query, depth: int) -> list[Entry]:
-    terms = query.emphasis()
-    weights = {term: weight * rarity(query.counts[term], query.records) for term, weight in terms.items()}
-    keys = index.postings.best(weights, query.audiences, depth, mark("source", query.source) if query.source else 0)
+    marked = mark("source", query.source) if query.source else 0
+    keys = index.postings.best(query.rarities, query.audiences, depth, marked)
     if query.weights.date:
         sources = [query.source] if query.source else get_args(Source)
         for audience in query.audiences:
@@ -43,17 +42,16 @@ def candidates(index: Index, query: Query, depth: int) -> list[Entry]:
 
 def rank(index: Index, query: Query, entries: Sequence[Entry], lenders: int) -> list[tuple[Entry, float]]:
     """The best first, with scores from 0 to 1."""
-    terms = query.emphasis()
-    direct = lexical(index.catalog, query, terms, entries)
+    direct = lexical(index.catalog, query, entries)
     if query.weights.date and query.spans:
         for entry in entries:
             if near := closeness(entry.row.at, query.spans):
-                direct[entry] = direct.get(entry, 0) + 0.05 * near
+                direct[entry] = direct.get(entry, 0) + 0.2 * near
     # `direct` holds the matches in their own right. A further signal adds to it here; a widening adds to `scores`.
     fuse(query, entries, direct)
-    scores, lent_by = _lend(index, query, direct, lenders)
+    scores, lent_by = _lend(index, query, entries, direct, lenders)
     _associate(index, query, direct, scores)
-    talk = _conversations(query, terms, direct)
+    talk = _conversations(query, direct)
     scores = {
         entry: score * _worth(query, entry) * (1 + query.weights.conversation * talk.get(_sitting(entry), 0))
         for entry, score in scores.items()
@@ -66,17 +64,33 @@ def rank(index: Index, query: Query, entries: Sequence[Entry], lenders: int) -> 
     return [(entry, score / ranked[0][1]) for entry, score in ranked if score > 0]
 
 
-def _lend(index: Index, query: Query, direct: Scores, lenders: int) -> tuple[Scores, dict[Entry, Entry]]:
-    """An answer seldom repeats the question's words. Also returns each neighbour's best lender."""
-    scores, lent_by = dict(direct), dict[Entry, Entry]()
-    if query.weights.neighbours:
-        for lender in nlargest(lenders, direct, key=direct.__getitem__):
-            for entry in index.catalog.around(lender.row, 2, 2):
-                step = entry.row.position - lender.row.position
-                share = ANSWER if step == 1 and lender.row.traits & ASKS else LENT[step]
-                scores[entry] = scores.get(entry, 0) + query.weights.neighbours * share * direct[lender]
-                lent_by.setdefault(entry, lender)
-    return scores, lent_by
+def _lend(
+    index: Index, query: Query, entries: Sequence[Entry], direct: Scores, lenders: int
+) -> tuple[Scores, dict[Entry, Entry]]:
+    """An answer seldom repeats the question's words, so matches lend to their neighbours. Also names each lender.
+
+    A passage that holds the query's words between its messages beats one that repeats a single word.
+    """
+    weights, rarities = query.weights, query.rarities
+    places = {(entry.row.thread, entry.row.position): entry for entry in [*entries, *direct]}
+    for lender in nlargest(lenders, direct, key=direct.__getitem__):
+        places |= {(entry.row.thread, entry.row.position): entry for entry in index.catalog.around(lender.row, 2, 2)}
+    own = {entry: rarities.keys() & entry.counts.keys() for entry in direct}
+    scores, covers, lent_by = Scores(), Scores(), dict[Entry, Entry]()
+    for (thread, position), entry in places.items():
+        score, held = direct.get(entry, 0), dict.fromkeys(own.get(entry, ()), 1.0)
+        for step, share, heard in LENT:
+            if (other := places.get((thread, position - step))) in direct:
+                answers = step == 1 and other.row.traits & ASKS
+                score += weights.neighbours * (ANSWER if answers else share) * direct[other]
+                held = dict.fromkeys(own[other], heard) | held
+                if entry not in lent_by or direct[other] > direct[lent_by[entry]]:
+                    lent_by[entry] = other
+        before = places.get((thread, position - 1))
+        scores[entry] = score * (1 + weights.answer * bool(before and before.row.traits & ASKS))
+        covers[entry] = sum(rarities[term] * heard for term, heard in held.items())
+    best = max(covers.values(), default=0) or 1
+    return {entry: score + weights.passage * covers[entry] / best for entry, score in scores.items()}, lent_by
 
 
 def _associate(index: Index, query: Query, direct: Scores, scores: Scores) -> None:
@@ -91,13 +105,13 @@ def _sitting(entry: Entry) -> tuple[int, float]:
     return entry.row.thread, entry.row.at // DAY
 
 
-def _conversations(query: Query, terms: Mapping[int, float], direct: Scores) -> dict[tuple[int, float], float]:
+def _conversations(query: Query, direct: Scores) -> dict[tuple[int, float], float]:
     """How much of the query each day of each conversation covers, from 0 to 1."""
     held: defaultdict[tuple[int, float], defaultdict[int, int]] = defaultdict(lambda: defaultdict(int))
+    weights = query.rarities
     for entry in direct:
-        for term in terms.keys() & entry.counts.keys():
+        for term in weights.keys() & entry.counts.keys():
             held[_sitting(entry)][term] += 1
-    weights = {term: weight * rarity(query.counts[term], query.records) for term, weight in terms.items()}
     cover = {each: sum(weights[term] * n / (n + 0.5) for term, n in found.items()) for each, found in held.items()}
     best = max(cover.values(), default=1)
     return {each: value / best for each, value in cover.items()}
@@ -108,7 +122,7 @@ def _worth(query: Query, entry: Entry) -> float:
     row, weights = entry.row, query.weights
     worth = float((min(entry.length, 3 * query.mean_length) + 2) ** weights.length)
     if not query.speakers.isdisjoint(entry.marks):
-        worth *= 1 + weights.speaker
+        worth *= 1 + weights.speaker * (1 if query.subject in entry.marks else 0.5)
     if query.spans:
         worth *= 1 + weights.date * closeness(row.at, query.spans)
     worth *= 1 + weights.statement * (bool(row.traits & PERSONAL) - bool(row.traits & ONLY_ASKS))

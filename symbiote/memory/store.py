@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 from typing import TypeVar
@@ -17,8 +18,8 @@ from symbiote.memory import ranking
 from symbiote.memory.derived import Page, read_page
 from symbiote.memory.entry import Entry, thread_of
 from symbiote.memory.extras import Extras
-from symbiote.memory.index import BATCH, Index, is_damage
-from symbiote.memory.log import Log, Use, Verdict, stream, writing
+from symbiote.memory.index import BATCH, Index, is_damage, is_disk_trouble
+from symbiote.memory.log import Log, Use, Verdict, decode, stream, writing
 from symbiote.memory.query import Query, plainness
 from symbiote.memory.recall import recall
 from symbiote.memory.words import digest, mark
@@ -175,12 +176,11 @@ class Store:
         return await self._do(lambda index: read_page(index.log, cursor, limit), 0, limit > FEW)
 
     def _cleaned(self, record: Record) -> Record:
-        changed = {
-            name: clean
-            for name in ("id", "text", "speaker", "conversation")
-            if (clean := self._redact(well_formed(getattr(record, name)))) != getattr(record, name)
-        }
-        return Record(**vars(record) | changed) if changed else record
+        texts = record.id, record.text, record.speaker, record.conversation
+        clean = tuple(self._redact(well_formed(text)) for text in texts)
+        if clean == texts:
+            return record
+        return replace(record, id=clean[0], text=clean[1], speaker=clean[2], conversation=clean[3])
 
     def _turn_wait(self) -> float:
         return max(0.0, self._began + PATIENCE - time.monotonic()) if self._loading else PATIENCE
@@ -204,6 +204,9 @@ class Store:
                     with writing():
                         return await _in_thread(lambda: work(index)) if in_thread else work(index)
                 except BaseException as error:
+                    if is_disk_trouble(error):
+                        self._let_go()
+                        raise StorageError(f"The memory index cannot be written: {error}.") from error
                     if not is_damage(error):
                         raise
                     log.warning("The memory index failed (%s) and is being rebuilt.", error)
@@ -229,7 +232,7 @@ class Store:
         with writing():
             if self._index:
                 try:
-                    self._index.catch_up(1000)
+                    self._index.catch_up(250)
                 except BaseException as error:
                     if not is_damage(error) or self._index.fresh:
                         raise
@@ -242,7 +245,8 @@ class Store:
                 truth.close()
                 raise
             self._afresh = False
-            plainness()
+            plainness()  # Both are slow the first time, and here they are off the event loop.
+            decode(b"")
 
     def _let_go(self, afresh: bool = False) -> None:
         if index := self._index:

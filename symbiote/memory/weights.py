@@ -14,22 +14,24 @@ class Weights:
     common: float = 0.5
     """What an everyday word of the query loses."""
     neighbours: float = 1.0
-    speaker: float = 1.0
+    passage: float = 2.0
+    answer: float = 0.3
+    speaker: float = 1.5
     conversation: float = 1.0
     date: float = 2.0
-    length: float = 0.3
+    length: float = 0.2
     statement: float = 0.2
     """Telling of oneself counts for more than asking."""
     dated: float = 0.15
     feeling: float = 0.0
     importance: float = 0.5
     retention: float = 0.1
-    associations: float = 0.2
+    associations: float = 0.6
 
 
 MODES: dict[Mode, Weights] = {
     "standard": Weights(),
-    "semantic": Weights(conversation=1.5, associations=0.4),
+    "semantic": Weights(conversation=1.5, associations=1.2),
     "temporal": Weights(dated=0.6, date=3.0, retention=0.3),
     "importance": Weights(importance=1.5, retention=0.3),
     "emotional": Weights(feeling=0.3),

@@ -1,0 +1,73 @@
+"""Whether a record is relevant at all, on one scale for stores of any size."""
+
+import re
+from itertools import pairwise
+from math import log
+
+from symbiote.memory.entry import ASKS, BY_AGENT, ONLY_ASKS, OWN_WORDS, PERSONAL, Entry
+from symbiote.memory.query import Query, Word, plainness
+from symbiote.memory.words import split
+
+_SENTENCE = re.compile(r"[^.!?。！？\n]+[?？]?")
+_ASKING = frozenset({"what", "where", "who", "when", "which", "how"})
+
+
+def telling(term: int, count: int, records: int) -> float:
+    """How much it says that a record holds this term, from 0 to 1, on one scale for stores of any size."""
+    return plainness().get(term, 1.0) * min(1.0, log((records + 100) / max(count, 1)) / log(40))
+
+
+class Gate:
+    """Judges a record by what it shares with the query, and never by how the others did."""
+
+    def __init__(self, query: Query) -> None:
+        words = [(word, telling(word.terms[0], word.count, query.records)) for word in query.words]
+        self._parts = [words]
+        """The whole message, and each question in it, which the talk around it must not drown."""
+        for question in [part for part in _SENTENCE.findall(query.text) if part[-1] in "?？"][-2:]:
+            spelled = set(split(question))
+            if 1 < len(part := [pair for pair in words if pair[0].text in spelled]) < len(words):
+                self._parts.append(part)
+        self._terms = {term for word in query.words for term in word.terms}
+        self._owned = {word for before, word in pairwise(query.spelled) if before in ("my", "our", "am")}
+        self._asks = "?" in query.text or not _ASKING.isdisjoint(query.spelled[:1])
+        self._asks_of_self = self._asks and not OWN_WORDS.isdisjoint(query.spelled)
+        held = sum(weight for word, weight in words if word.count or word.speaker)
+        self.open = held >= 0.6 or (held > 0 and self._asks_of_self)
+
+    def relevance(self, entry: Entry) -> float:
+        """From 0 to 1, where 0 is not relevant."""
+        return max([self._relevance(entry, words) for words in self._parts])
+
+    def _relevance(self, entry: Entry, words: list[tuple[Word, float]]) -> float:
+        total, evidence, strong, owned = 0.0, 0.0, 0, False
+        held = entry.counts.keys()
+        for word, weight in words:
+            total += weight
+            if not held.isdisjoint(word.terms) or (word.speaker and word.speaker in entry.marks):
+                evidence += weight
+                strong += weight > 0.5
+                owned |= weight > 0.6 and word.text in self._owned
+        if not evidence:
+            return 0
+        cover, personal = evidence / total, entry.row.traits & PERSONAL
+        if (
+            (cover > 0.55 and evidence > 0.8)
+            or (cover > 0.9 and (evidence >= 0.6 or (self._asks_of_self and personal)))
+            or (owned and personal and cover >= 0.25)
+            or (strong >= 2 and evidence >= 1.5 and max(cover, strong / (len(held) + 1)) >= 1 / 3)
+            or (strong >= 4 and evidence >= 4)
+        ):
+            return max(cover, min(1.0, evidence / 4))
+        return 0
+
+    def adds(self, entry: Entry) -> bool:
+        """Whether it says anything that the query does not."""
+        traits, plain = entry.row.traits, plainness()
+        if traits & ONLY_ASKS:
+            return False
+        stated = traits & (PERSONAL | ASKS | BY_AGENT) == PERSONAL
+        if self._asks_of_self and stated and 0 < len(entry.counts) <= 2 and self._terms.issuperset(entry.counts):
+            return True  # "I have a dog" does answer "Do I have a dog?"
+        least = 1.0 if traits & BY_AGENT else 0.1
+        return any(term not in self._terms and plain.get(term, 1.0) >= least for term in entry.counts)
