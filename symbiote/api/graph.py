@@ -1,12 +1,11 @@
 """The graph of entities in the caller's memories, and the grouping of duplicates."""
 
-from datetime import UTC, datetime, timedelta
-
 from aiohttp import web
 
 from symbiote.api.wire import answer, caller, owner_only, use, whole_number
 from symbiote.core.errors import Invalid
 from symbiote.memory.graph import PATIENCE, Graph
+from symbiote.memory.imports.jsonl import exported
 from symbiote.memory.store import Store
 
 routes = web.RouteTableDef()
@@ -44,10 +43,7 @@ async def rag(request: web.Request) -> web.Response:
     if not found.entities and (hits := await store.search(query, [audience], 2)):
         found = await graph.around(audience, "\n".join(hit.record.text for hit in hits), limit)
     held = {each.id: each for each in await store.get(found.records) if each.audience == audience}
-    records = [
-        {"id": each.id, "text": each.text, "source": each.source, "speaker": each.speaker, "at": _iso(each.at)}
-        for each in (held[record] for record in found.records if record in held)
-    ]
+    records = [exported(held[each]) for each in found.records if each in held]
     return answer({**vars(found), "records": records, **state})
 
 
@@ -65,7 +61,3 @@ async def _graph(request: web.Request) -> tuple[Graph, dict[str, bool]]:
 
 def _limit(request: web.Request, default: int) -> int:
     return whole_number(request.query.get("limit", str(default)), "limit", 1, 1000)
-
-
-def _iso(at: float) -> str:
-    return (datetime.fromtimestamp(0, UTC) + timedelta(seconds=at)).isoformat()

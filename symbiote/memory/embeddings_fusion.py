@@ -19,7 +19,7 @@ def fuse(query: Query, entries: Sequence[Entry], scores: dict[Entry, float]) -> 
     floor = max(UNRELATED, min(cosines)) if len(cosines) > 20 else UNRELATED
     for entry in entries:
         if (cosine := query.similar.get(entry.row.key, 0)) > floor:
-            scores[entry] = scores.get(entry, 0) + WEIGHT * ((cosine - floor) / (best - floor)) ** 2
+            scores[entry] = scores.get(entry, 0) + WEIGHT * (cosine - floor) / (best - floor)
 
 
 def paraphrase(query: Query, entries: Sequence[Entry]) -> list[tuple[Entry, float]]:

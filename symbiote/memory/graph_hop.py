@@ -6,7 +6,7 @@ from symbiote.memory.entities import entities
 from symbiote.memory.entry import ONLY_ASKS, Entry
 from symbiote.memory.index import Index
 from symbiote.memory.query import Query, plainness
-from symbiote.memory.words import terms
+from symbiote.memory.words import mark, terms
 
 MOST_NAMES = 3
 MOST_MISSING = 3
@@ -28,6 +28,9 @@ def hops(index: Index, query: Query, fact: Entry) -> Iterator[Entry]:
     for name in list(entities(index.record(fact.row.key).text).values())[:MOST_NAMES]:
         parts = terms(name)
         if not parts or not asked.isdisjoint(parts):
+            continue
+        speaker = mark("speaker", name.casefold())
+        if index.catalog.counts([speaker], query.audiences)[speaker]:  # those in the chat are addressed all the time
             continue
         weights = wanted | dict.fromkeys(parts, 1.0)
         for entry in index.catalog.entries(index.postings.best(weights, query.audiences, MOST_HOPS)):

@@ -36,7 +36,13 @@ def test_each_audience_has_its_own_graph(agent):
     assert names(agent.http, q="OSL") == ["Oslo"] and names(agent.http, limit=1) == ["Mira"]
     assert names(agent.http, q="%' OR 1 --") == []
     assert guest.get("graph/edges").json()["edges"] == [{"source": "lisbon", "target": "mira", "weight": 1}]
-    assert agent.http.get("graph/stats").json() == dict(nodes=3, edges=2, records=3, mentions=5, complete=True)
+    assert agent.http.get("graph/stats").json() == {
+        "nodes": 3,
+        "edges": 2,
+        "records": 3,
+        "mentions": 5,
+        "complete": True,
+    }
     for query in "what about mira?", "my sister":
         found = agent.http.get("graph/rag", params={"q": query}).json()
         assert [node["name"] for node in found["entities"] + found["neighbours"]] == ["Mira", "Oslo"]
