@@ -58,6 +58,7 @@ class Monitor:
         providers = [replace(each, detail=redact(each.detail)) for each in self.chain.status()]
         problems = [f"Damaged journal lines were set aside in {path}." for path in self.agent.shelf.damaged()]
         problems += self.ledger.problems()
+        problems += filter(None, [self.store.status().get("problem")])
         return Status(
             name=self.name,
             uptime_seconds=round(time.monotonic() - self.started),
