@@ -11,7 +11,7 @@ from symbiote.memory.words import digest, language_of, mark, split, term
 
 LONGEST = 100_000
 """Characters of one record that are indexed."""
-BY_AGENT, ASKS, ONLY_ASKS, CORRECTS, DATED, FEELING, PERSONAL = (1 << bit for bit in range(7))
+BY_AGENT, ASKS, ONLY_ASKS, CORRECTS, DATED, FEELING, PERSONAL, NAMES = (1 << bit for bit in range(8))
 RECORDS, LENGTH, CORRECTION = mark("records"), mark("length"), mark("correction")
 
 _CORRECTION = re.compile(
@@ -25,6 +25,7 @@ _TELLS = re.compile(
 )
 _BARE_QUESTION = re.compile(r"(?:what|where|who|which|how|why|when(?= (?:is|was|did|do|does)\b))\b[^.!,:]{0,80}$")
 _AFTER_QUESTION = re.compile(r"[?？][^?？]{12}[^?？]*$")
+_NAME = re.compile(r"\b[a-z]+ [\"“]?[A-Z][a-z]{2}")
 _DATED = """yesterday today tonight tomorrow ago last next recently week weekend month year weeks months years since
 monday tuesday wednesday thursday friday saturday sunday january february march april june july august september
 october november december"""
@@ -88,6 +89,7 @@ def describe(key: int, record: Record) -> Row:
         | DATED * (not TIME_WORDS.isdisjoint(words))
         | FEELING * (not FEELING_WORDS.isdisjoint(words))
         | PERSONAL * (not OWN_WORDS.isdisjoint(words))
+        | NAMES * bool(_NAME.search(record.text, 0, LONGEST))
     )
     marks = [mark("source", record.source), *{mark("speaker", name) for name in split(record.speaker[:100])}]
     if language != "english":

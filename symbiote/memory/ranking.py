@@ -8,7 +8,7 @@ from typing import get_args
 from symbiote.core.memory import Source
 from symbiote.memory.dates import closeness
 from symbiote.memory.embeddings_fusion import fuse
-from symbiote.memory.entry import ASKS, DATED, FEELING, ONLY_ASKS, PERSONAL, Entry
+from symbiote.memory.entry import ASKS, DATED, FEELING, NAMES, ONLY_ASKS, Entry
 from symbiote.memory.index import Index
 from symbiote.memory.lexical import lexical
 from symbiote.memory.query import Query
@@ -46,14 +46,14 @@ def rank(index: Index, query: Query, entries: Sequence[Entry], lenders: int) -> 
     if query.weights.date and query.spans:
         for entry in entries:
             if near := closeness(entry.row.at, query.spans):
-                direct[entry] = direct.get(entry, 0) + 0.2 * near
+                direct[entry] = direct.get(entry, 0) + 0.3 * near
     # `direct` holds the matches in their own right. A further signal adds to it here; a widening adds to `scores`.
     fuse(query, entries, direct)
     scores, lent_by = _lend(index, query, entries, direct, lenders)
     _associate(index, query, direct, scores)
     talk = _conversations(query, direct)
     scores = {
-        entry: score * _worth(query, entry) * (1 + query.weights.conversation * talk.get(_sitting(entry), 0))
+        entry: _in_conversation(score, query.weights.conversation * talk.get(_sitting(entry), 0)) * _worth(query, entry)
         for entry, score in scores.items()
         if entry.row.audience in query.audiences and query.source in (None, entry.row.source)
     }
@@ -101,6 +101,10 @@ def _associate(index: Index, query: Query, direct: Scores, scores: Scores) -> No
                 scores[entry] = scores.get(entry, 0) + query.weights.associations * ties[entry.row.key] * direct[match]
 
 
+def _in_conversation(score: float, cover: float) -> float:
+    return score and score * (1 + cover) + 0.5 * cover
+
+
 def _sitting(entry: Entry) -> tuple[int, float]:
     return entry.row.thread, entry.row.at // DAY
 
@@ -125,7 +129,8 @@ def _worth(query: Query, entry: Entry) -> float:
         worth *= 1 + weights.speaker * (1 if query.subject in entry.marks else 0.5)
     if query.spans:
         worth *= 1 + weights.date * closeness(row.at, query.spans)
-    worth *= 1 + weights.statement * (bool(row.traits & PERSONAL) - bool(row.traits & ONLY_ASKS))
+    worth *= 1 - weights.question * bool(row.traits & ONLY_ASKS)
+    worth *= 1 + weights.names * bool(row.traits & NAMES)
     worth *= 1 + weights.dated * bool(row.traits & DATED) + weights.feeling * bool(row.traits & FEELING)
     worth *= 1 + weights.importance * (importance(row.source, row.votes) - 0.4)
     idle = query.now - max(row.at, row.last_used)

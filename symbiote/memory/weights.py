@@ -11,7 +11,7 @@ from symbiote.memory.entry import FEELING_WORDS
 class Weights:
     """Zero switches a signal off."""
 
-    common: float = 0.5
+    common: float = 0.25
     """What an everyday word of the query loses."""
     neighbours: float = 1.0
     passage: float = 2.0
@@ -19,10 +19,11 @@ class Weights:
     speaker: float = 1.5
     conversation: float = 1.0
     date: float = 2.0
-    length: float = 0.2
-    statement: float = 0.2
-    """Telling of oneself counts for more than asking."""
-    dated: float = 0.15
+    length: float = 0.1
+    question: float = 0.2
+    """What a message that only asks loses."""
+    names: float = 0.25
+    dated: float = 0.2
     feeling: float = 0.0
     importance: float = 0.5
     retention: float = 0.1
