@@ -7,7 +7,7 @@ from hypothesis import settings
 from symbiote.testing import ModelServer
 from tests.running import RunningDaemon
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 
 

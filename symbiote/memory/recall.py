@@ -47,12 +47,13 @@ def recall(index: Index, query: Query, in_window: Callable[[Entry], bool]) -> li
 
 
 def _distinct(entries: Iterable[Entry]) -> list[Entry]:
-    """The first few, with near-identical texts once. The newest stands for them, as one word may have changed."""
+    """The first few, with near-identical texts once. Two that differ in a name or a number are two facts."""
     kept: list[Entry] = []
     for entry in entries:
         for place, other in enumerate(kept):
             shared = len(entry.counts.keys() & other.counts.keys())
-            if shared >= 0.85 * max(len(entry.counts), len(other.counts)):
+            fewer, more = sorted((len(entry.counts), len(other.counts)))
+            if shared == fewer and shared >= 0.85 * more:
                 if is_later(entry, other) and entry.row.traits & BY_AGENT <= other.row.traits & BY_AGENT:
                     kept[place] = entry
                 break

@@ -49,7 +49,7 @@ def test_a_journal_cut_at_any_byte_recovers_and_repeats_no_effect(plan, where, o
         model, tools, paid = world(plan)
         async with in_process(folder, model, tools) as daemon:
             await outcome(daemon, message("#go", id="m"))
-        (path,) = folder.glob("state/archive/*.jsonl")
+        (path,) = folder.glob("state/*/main-*.jsonl")
         whole = path.read_bytes()
         kept = whole[: round(len(whole) * where)]
         kept = kept[: kept.rfind(b"\n") + 1] if on_line_end else kept
@@ -100,7 +100,7 @@ def test_a_chat_goes_on_whichever_line_is_damaged(plan, line):
         async with in_process(folder, model, tools) as daemon:
             await outcome(daemon, message("#go"))
             await outcome(daemon, message("second"))
-        (path,) = folder.glob("state/archive/*.jsonl")
+        (path,) = folder.glob("state/*/main-*.jsonl")
         lines = path.read_bytes().splitlines(keepends=True)
         lines[line % len(lines)] = b"\0\0\0\n"
         path.write_bytes(b"".join(lines))
