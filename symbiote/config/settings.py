@@ -78,6 +78,13 @@ class MemorySettings(Section):
     )
 
 
+class GuestSettings(Section):
+    messages_per_minute: int = Field(default=30, ge=1, description="For each guest; the next is refused.")
+    budget_share: float = Field(
+        default=0.25, ge=0, le=1, description="The part of the daily cap that all guests may use."
+    )
+
+
 class BudgetSettings(Section):
     daily_usd: float = Field(default=10, ge=0, description="The most that model requests may cost in a day.")
 
@@ -90,6 +97,7 @@ class Settings(Section):
     tools: ToolSettings = Field(default_factory=ToolSettings)
     sessions: SessionSettings = Field(default_factory=SessionSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
+    guests: GuestSettings = Field(default_factory=GuestSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     home_session: str | None = Field(
         default=None,

@@ -38,6 +38,8 @@ class ModelRequest:
     session_id: str = ""
     cause: str = "chat"
     """What the spend is booked under."""
+    for_guest: bool = False
+    """It counts against the guests' share of the daily cap."""
     optional: bool = False
     """The caller can do without an answer, so no provider is tried twice."""
     squeezed: bool = False

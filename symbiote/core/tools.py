@@ -24,6 +24,8 @@ class ToolResult:
     images: tuple[Image, ...] = ()
     untrusted: bool | None = None
     """Set by a tool that knows better, for this one result, than its traits."""
+    links: tuple[str, ...] = ()
+    """The URLs that stand in fetched content. The model may follow these without asking."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,9 @@ class ToolContext:
     services: Mapping[type, Any]
     tainted: bool = False
     """The model's context holds text that an outsider may have written."""
+
+    approved: bool = False
+    """The owner has approved this very call."""
 
     @property
     def audience(self) -> str:
@@ -57,6 +62,28 @@ class Traits:
     """Its output holds no text that an outsider could have written."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Reach:
+    """What one call would touch, for the policy. A tool that does not say is judged by its traits alone."""
+
+    public: bool = False
+    """It reads nothing private and changes nothing, beyond the chat that calls it."""
+    url: str = ""
+    """It requests this address."""
+    site: str = ""
+    """It types or uploads into this host."""
+    command: str = ""
+    network: bool = False
+    reads: str = ""
+    writes: str = ""
+    steers: str = ""
+    """It changes what guides the agent later. The text names what, such as "core memory"."""
+    sends: str = ""
+    """It acts in this other chat."""
+    server: str = ""
+    """It goes to this MCP server, which the owner has not marked as trusted."""
+
+
 class Tool(Protocol):
     @property
     def name(self) -> str: ...
@@ -69,6 +96,9 @@ class Tool(Protocol):
 
     def bind(self, arguments: Mapping[str, Any]) -> Callable[[ToolContext], Awaitable[ToolResult]]:
         """Check the arguments and return the call, ready to run. Raises ToolError if they are wrong."""
+
+    def reach(self, arguments: Mapping[str, Any], context: ToolContext) -> Reach | None:
+        """What a call with these valid arguments would touch, if the tool can say."""
 
 
 @dataclass(frozen=True)

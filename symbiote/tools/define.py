@@ -14,8 +14,9 @@ from pydantic_core import core_schema, to_json
 from symbiote.core.errors import Invalid
 from symbiote.core.models import ToolSpec
 from symbiote.core.text import shorten
-from symbiote.core.tools import Effect, ToolContext, ToolError, ToolResult, Traits
+from symbiote.core.tools import Effect, Reach, ToolContext, ToolError, ToolResult, Traits
 
+Reacher = Reach | Callable[[ToolContext, dict[str, Any]], Reach]
 _ARGUMENTS = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
@@ -43,7 +44,8 @@ class _CompactSchema(GenerateJsonSchema):
 
 
 class FunctionTool:
-    def __init__(self, function: Callable[..., Any], traits: Traits) -> None:
+    def __init__(self, function: Callable[..., Any], traits: Traits, reach: Reacher | None = None) -> None:
+        self._reach = reach
         self.name = function.__name__
         self.traits = traits
         self._function = function
@@ -58,6 +60,9 @@ class FunctionTool:
 
     def bind(self, arguments: Mapping[str, Any]) -> Callable[[ToolContext], Awaitable[ToolResult]]:
         return partial(self._run, self.validate(arguments))
+
+    def reach(self, arguments: Mapping[str, Any], context: ToolContext) -> Reach | None:
+        return self._reach(context, self.validate(arguments)) if callable(self._reach) else self._reach
 
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The function's keyword arguments. A null for an optional parameter means its default."""
@@ -106,7 +111,7 @@ class FunctionTool:
 
 
 def tool(
-    *, replay: bool = False, effect: Effect = "outside", trusted: bool = False
+    *, replay: bool = False, effect: Effect = "outside", trusted: bool = False, reach: Reacher | None = None
 ) -> Callable[[Callable[..., Any]], FunctionTool]:
     """Make a tool of a function. `Traits` explains the options; a function that is not async runs in a thread."""
-    return partial(FunctionTool, traits=Traits(replay=replay, effect=effect, trusted=trusted))
+    return partial(FunctionTool, traits=Traits(replay=replay, effect=effect, trusted=trusted), reach=reach)
