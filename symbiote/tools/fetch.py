@@ -1,0 +1,127 @@
+"""Downloads from the web through the address guard, and the tool that reads a page."""
+
+import asyncio
+import socket
+import ssl
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import unquote
+
+import aiohttp
+from aiohttp.abc import ResolveResult
+from pydantic import Field
+from yarl import URL
+
+from symbiote.core.tools import Reach, ToolContext, ToolError, ToolResult
+from symbiote.journal.blobs import Blobs
+from symbiote.security.address import AddressGuard
+from symbiote.tools.define import tool
+from symbiote.tools.readable import MOST_CHARS, Reader
+
+SECONDS = 30
+MOST_REDIRECTS = 10
+MOST_BYTES = 20_000_000
+MOST_LINKS = 500
+REDIRECTS = (301, 302, 303, 307, 308)
+HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Symbiote)", "Accept": "text/html,*/*;q=0.8"}
+
+
+@dataclass(frozen=True)
+class Fetched:
+    url: str
+    """Where the redirects ended."""
+    mime: str
+    charset: str | None
+    data: bytes
+
+
+class _GuardedConnector(aiohttp.TCPConnector):
+    def __init__(self, guard: AddressGuard) -> None:
+        super().__init__()
+        self._guard = guard
+
+    # A custom resolver would not do: aiohttp skips it for hosts that look like addresses.
+    async def _resolve_host(self, host: str, port: int, traces: object = None) -> list[ResolveResult]:
+        return [
+            ResolveResult(
+                hostname=host,
+                host=address,
+                port=port,
+                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
+                proto=0,
+                flags=socket.AI_NUMERICHOST,
+            )
+            for address in await self._guard.resolve(host, port)
+        ]
+
+
+class Fetcher:
+    def __init__(self, guard: AddressGuard, seconds: float = SECONDS) -> None:
+        self._guard = guard
+        self._seconds = seconds
+
+    async def get(self, url: str, limit: int = MOST_BYTES) -> Fetched:
+        """Download at most `limit` bytes, counted after decompression. Raises ToolError."""
+        host = self._guard.check_url(url)
+        session = aiohttp.ClientSession(
+            connector=_GuardedConnector(self._guard),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers=HEADERS,
+            trust_env=False,
+            max_field_size=65536,
+        )
+        try:
+            async with session, asyncio.timeout(self._seconds):
+                for _ in range(MOST_REDIRECTS + 1):
+                    async with session.get(url, allow_redirects=False) as response:
+                        if response.status not in REDIRECTS or "Location" not in response.headers:
+                            data = await _body(response, host, limit)
+                            return Fetched(str(response.url), response.content_type, response.charset, data)
+                        url = str(response.url.join(URL(response.headers["Location"])))
+                    host = self._guard.check_url(url)
+        except TimeoutError:
+            raise ToolError(f"{host} did not finish answering within {self._seconds:g} seconds.") from None
+        except ssl.SSLError:
+            raise ToolError(f"{host} has no valid certificate, or does not speak TLS.") from None
+        except aiohttp.ClientConnectorError:
+            raise ToolError(f"Cannot connect to {host}.") from None
+        except (aiohttp.ClientError, OSError, ValueError):
+            raise ToolError(f"{host} sent a broken or incomplete answer.") from None
+        raise ToolError(f"The address redirects more than {MOST_REDIRECTS} times.")
+
+
+async def _body(response: aiohttp.ClientResponse, host: str, limit: int) -> bytes:
+    # The status line's wording is the server's own, so only the number is passed on.
+    if response.status >= 300:
+        raise ToolError(f"{host} answered with HTTP {response.status}.")
+    too_large = ToolError(f"The download is larger than the limit of {limit:,} bytes.")
+    if (response.content_length or 0) > limit:
+        raise too_large
+    data = bytearray()
+    async for chunk in response.content.iter_chunked(65536):
+        data += chunk
+        if len(data) > limit:
+            raise too_large
+    return bytes(data)
+
+
+def _echoes(link: str, request: str) -> bool:
+    """A page that mirrors the request must not turn what the model composed into a link that is free to follow."""
+    link, request = (unquote(unquote(text)) for text in (link.partition("#")[0], request))
+    return link == request or link in request[1:]
+
+
+@tool(replay=True, effect="none", reach=lambda ctx, a: Reach(url=a["url"], public=True))
+async def web_fetch(ctx: ToolContext, url: str, maxChars: Annotated[int, Field(ge=1)] = 12_000) -> ToolResult:
+    """Read a web page, PDF, JSON, text or image at a URL."""
+    page = await ctx.use(Fetcher).get(url)
+    if page.mime.startswith("image/") and page.mime != "image/svg+xml":
+        return ToolResult("The address holds this picture.", images=(await ctx.use(Blobs).put_image(page.data),))
+    content = await ctx.use(Reader).read(page.data, page.mime, page.charset, page.url)
+    text = content.text[:maxChars] or "The address holds no text. It may be a scan, or a page that needs a browser."
+    if len(content.text) > maxChars:
+        text += f"\n\n[Cut at {maxChars} of {len(content.text)} characters. Call again with a larger maxChars.]"
+    elif len(content.text) == MOST_CHARS:
+        text += f"\n\n[Only the first {MOST_CHARS} characters can be read.]"
+    links = [link for link in content.links if not _echoes(link, url)]
+    return ToolResult(text, links=tuple(links[:MOST_LINKS]))

@@ -1,0 +1,120 @@
+"""The process behind `Reader`: a line of JSON and a download come in, and JSON goes out."""
+
+import io
+import json
+import re
+import sys
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any
+from urllib.parse import urljoin
+
+from symbiote.core.errors import Invalid
+
+MOST_MEMORY = 1 << 30
+MOST_CPU_SECONDS = 60
+MOST_LINKS = 1000
+LONGEST_LINK = 2000
+SMALL_PAGE = 2000
+_URL = re.compile(r"""https?://(?:\[[0-9a-f:]+\])?(?:[^\s<>"`\\()\[\]]|\([^\s<>"()]{0,200}\))*""", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # lxml refuses to store these.
+_BLOCKS = "p div br li tr dt dd h1 h2 h3 h4 h5 h6 pre section article header footer nav blockquote".split()
+
+
+def read(data: bytes, mime: str, charset: str | None, url: str) -> tuple[str, list[str]]:
+    """The text, and the links that the markup names."""
+    if data.startswith(b"%PDF-"):
+        return _pdf(data)
+    unlabelled = mime == "application/octet-stream"
+    if mime in ("text/html", "application/xhtml+xml") or (unlabelled and re.match(rb"(?i)\s*<(!doctype )?html", data)):
+        return _html(_decode(data, charset) if charset else data, url) if data.strip() else ("", [])
+    if not mime.startswith("text/") and b"\0" in data[:4096]:
+        raise Invalid("The address holds a binary file, not a page, PDF, picture or text.")
+    text = _decode(data, charset)
+    if mime.endswith("json"):
+        with suppress(ValueError, RecursionError):  # Undoes escapes, which would hide links and other scripts.
+            text = json.dumps(json.loads(text), ensure_ascii=False)
+    return text, []
+
+
+def _decode(data: bytes, charset: str | None) -> str:
+    try:
+        return data.decode(charset or "utf-8", "replace").removeprefix("\ufeff")
+    except LookupError:
+        raise Invalid("The server names a character set that does not exist.") from None
+
+
+def _html(source: str | bytes, url: str) -> tuple[str, list[str]]:
+    import trafilatura
+    from trafilatura.utils import decode_file
+
+    markup = decode_file(source)
+    # trafilatura declines fragments that do not call themselves HTML.
+    tree = trafilatura.load_html(markup if "<html" in markup.lower() else f"<html><body>{markup}</body></html>")
+    if tree is None:
+        return markup, []
+    with suppress(ValueError):
+        url = urljoin(url, tree.xpath("string(//base/@href)"))
+    links = []
+    for anchor in tree.xpath("//a[@href]"):
+        target, link = anchor.attrib.pop("href").strip(), ""
+        with suppress(ValueError):
+            link = urljoin(url, target).replace(" ", "%20")
+            if target[:1] not in ("", "#") and link.startswith(("http://", "https://")):
+                anchor.set("href", link)
+                links.append(link)
+    title = " ".join(tree.xpath("string(//title)").split())
+    for hidden in tree.xpath("//script|//style|//template|//title|//svg"):
+        hidden.drop_tree()
+    text = ""
+    # On a small page there is little to leave out, and trafilatura's guess can drop what matters.
+    if len(" ".join(tree.text_content().split())) > SMALL_PAGE:
+        text = trafilatura.extract(deepcopy(tree), url=url, include_links=True, output_format="markdown") or ""
+    text = text or _all_text(tree)
+    return (text if title in text[:300] else f"{title}\n\n{text}"), links
+
+
+def _all_text(tree: Any) -> str:
+    for node in tree.iter():
+        link = node.get("href") if node.tag == "a" else None
+        edge = "\n" if node.tag in _BLOCKS else " " if node.tag in ("td", "th") else ""
+        before, after = ("[", f"]({link})") if link else (edge, edge)
+        node.text = before + _CONTROL.sub("", node.text or "")
+        node.tail = after + _CONTROL.sub("", node.tail or "")
+    return "\n".join(" ".join(line.split()) for line in tree.text_content().splitlines() if line.strip())
+
+
+def _pdf(data: bytes) -> tuple[str, list[str]]:
+    import pypdf
+
+    try:
+        pages = pypdf.PdfReader(io.BytesIO(data)).pages
+        return "\n\n".join(page.extract_text() for page in pages).strip(), []
+    except pypdf.errors.FileNotDecryptedError:
+        raise Invalid("The PDF is locked with a password.") from None
+    except pypdf.errors.PyPdfError:
+        raise Invalid("The PDF is damaged.") from None
+
+
+def main() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        # The CPU limit ends a worker whose daemon was killed. macOS refuses the one on memory.
+        for kind, limit in (resource.RLIMIT_CPU, MOST_CPU_SECONDS), (resource.RLIMIT_AS, MOST_MEMORY):
+            with suppress(ValueError, OSError):
+                resource.setrlimit(kind, (limit, limit))
+    mime, charset, url, most = json.loads(sys.stdin.buffer.readline())
+    try:
+        text, marked = read(sys.stdin.buffer.read(), mime, charset, url)
+    except Invalid as error:
+        print(json.dumps({"error": str(error)}))
+        return
+    text = text[:most].encode("utf-8", "replace").decode()
+    written = [link.rstrip(".,;:!?'*") for link in _URL.findall(text)]
+    links = [link for link in dict.fromkeys(written + marked) if len(link) <= LONGEST_LINK]
+    print(json.dumps({"text": text, "links": links[:MOST_LINKS]}))
+
+
+if __name__ == "__main__":
+    main()
