@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, BinaryIO, TypeVar
 
 from symbiote.agent.agent import Agent
+from symbiote.agent.approvals import Approvals
 from symbiote.agent.calls import Calls
 from symbiote.agent.choice import choose_model
 from symbiote.agent.commands import Command, Commands
@@ -28,10 +29,16 @@ from symbiote.journal.system import System
 from symbiote.memory.blocks import Blocks
 from symbiote.memory.store import Store
 from symbiote.providers.chain import Chain
+from symbiote.security.address import AddressGuard
+from symbiote.security.labels import Labels
 from symbiote.security.people import People
+from symbiote.security.policy import Policy
+from symbiote.security.rates import RateLimit
 from symbiote.security.sandbox import Sandbox
 from symbiote.security.workspace import Workspace
+from symbiote.tools.fetch import Fetcher
 from symbiote.tools.processes import Processes
+from symbiote.tools.readable import Reader
 from symbiote.tools.registry import Toolbox, builtin_tools
 from symbiote.usage.ledger import Ledger
 
@@ -57,7 +64,8 @@ def wire(config: Config, models: Models | None, tools: Sequence[Tool]) -> Parts:
     _tools(parts, config, tools)
     _agent(parts, config)
     _commands(parts)
-    parts.add(Guard(config, parts.add(People(parts.use(System)))))
+    people = parts.add(People(parts.use(System), parts.use(HomeChat).tell))
+    parts.add(Guard(config, people))
     return parts
 
 
@@ -85,27 +93,40 @@ def _models(parts: Parts, config: Config, models: Models | None) -> None:
 
 def _tools(parts: Parts, config: Config, tools: Sequence[Tool]) -> None:
     workspace = parts.add(Workspace(config.home, config.settings.tools.folders, config.path))
-    parts.add(Processes(parts.add(Sandbox(workspace))))
+    parts.add(Fetcher(parts.add(AddressGuard(config.settings.tools))))
+    parts.add(Reader())
+    parts.add(Processes(parts.add(Sandbox(workspace)), parts.add(Labels(parts.use(System), workspace))))
     parts.add(Toolbox(config.settings.tools, [*builtin_tools(), *tools]))
 
 
 def _agent(parts: Parts, config: Config) -> None:
     settings, use = config.settings, parts.use
+    policy = Policy(settings.tools, use(Workspace), use(Sandbox), use(System))
+    calls = Calls(use(Toolbox), policy, use(Workspace), use(Labels), parts, lambda *held: use(Approvals).ask(*held))
     loop = Loop(
         settings=settings.sessions,
         models=use(Models),
         prompt=Prompt(settings, use(Workspace), use(Toolbox), use(CoreMemory)),
-        window=parts.add(Window(use(Models), use(Remembering), use(Workspace), settings.sessions.max_tokens)),
+        window=parts.add(Window(use(Models), use(Remembering), calls, settings.sessions.max_tokens)),
         remembering=use(Remembering),
         toolbox=use(Toolbox),
-        calls=Calls(use(Toolbox), use(Workspace), parts),
+        calls=calls,
         blobs=use(Blobs),
     )
     outbox = parts.add(Outbox({http.NAME: http.HttpChannel()}))
-    agent = parts.add(Agent(settings.sessions, use(Shelf), loop, parts.add(Commands()), outbox))
+    agent = parts.add(
+        Agent(
+            settings.sessions,
+            use(Shelf),
+            loop,
+            parts.add(Commands()),
+            outbox,
+            RateLimit(settings.guests.messages_per_minute),
+        )
+    )
     forgetter = parts.add(Forgetter(config, use(Store), use(Shelf), use(System), agent.loaded), Forgetting)
-    agent.chores += [forgetter.resume, use(Store).tick]
-    parts.add(HomeChat(agent, settings.home_session))
+    approvals = parts.add(Approvals(agent, parts.add(HomeChat(agent, settings.home_session)), use(System)))
+    agent.chores += [forgetter.resume, approvals.expire, use(Store).tick]
     parts.add(Monitor(settings.name, agent, use(Chain), use(Ledger), use(Store), outbox.channels))
 
 
@@ -117,5 +138,8 @@ def _commands(parts: Parts) -> None:
         "model": Command("Show the models, or switch this chat to one.", partial(choose_model, use(Chain))),
         "usage": Command("Show tokens and money spent.", use(Monitor).usage_command),
         "compact": Command("Summarise the conversation now.", use(Window).command, "after"),
+        "approve": Command("Let a held call run; add chat or always to widen.", partial(use(Approvals).command, True)),
+        "deny": Command("Refuse a held call.", partial(use(Approvals).command, False)),
+        "permits": Command("List widened approvals, or undo one.", use(Approvals).permits_command),
         "forget": Command("Erase what holds these words, or else your last message.", use(Forgetter).command, "after"),
     }

@@ -16,6 +16,31 @@ class Token(Row, name="token"):
 
 
 @dataclass
+class Admitted(Row, name="admitted"):
+    """A guest's account. The key is "channel:id"."""
+
+    who: str
+    linked: str
+    """The name that makes several accounts and tokens one guest, if any."""
+
+
+@dataclass
+class Knock(Row, name="knock"):
+    """A stranger who wrote. The key is "channel:id"."""
+
+    who: str
+    told: bool = False
+    dismissed: bool = False
+
+
+@dataclass
+class Announced(Row, name="announced"):
+    """When the owner was last told of things of the kind that the key names."""
+
+    times: tuple[float, ...]
+
+
+@dataclass
 class Block(Row, name="block"):
     """A block of core memory."""
 
@@ -30,6 +55,28 @@ class Forget(Row, name="forget"):
 
     ids: tuple[str, ...]
     followers: tuple[str, ...]
+
+
+@dataclass
+class Permit(Row, name="permit"):
+    """A widened approval: for one session, or with none, for always."""
+
+    what: str
+    session_id: str
+
+
+@dataclass
+class Label(Row, name="label"):
+    """An untrusted file. The key is its path, percent-encoded; the identity finds it again after a move."""
+
+    identity: str
+
+
+@dataclass
+class Exposure(Row, name="exposure"):
+    """Files changed from this time on, in nanoseconds, are untrusted until a scan has labelled them one by one."""
+
+    since: int
 
 
 class System(Tables):

@@ -6,11 +6,15 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from symbiote.config.home import PERSONA_FILES
 from symbiote.core.text import shorten
 from symbiote.core.tools import ToolError
+from symbiote.security import limits
 from symbiote.security.workspace import Workspace
 
 _LINUX_SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/run/current-system/sw"]
@@ -33,10 +37,52 @@ _ALLOW = (
 )
 
 
+_WINDOWS_VARIABLES = [
+    *("PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "TEMP", "TMP", "USERPROFILE", "APPDATA"),
+    *("LOCALAPPDATA", "PROGRAMFILES", "PROGRAMDATA", "PSMODULEPATH"),
+]
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start one command. It must get a session of its own."""
+
+    arguments: list[str]
+    environment: Mapping[str, str]
+    confined: bool = True
+    bubblewrap: bool = False
+    mounted: Mapping[Path, int] = field(default_factory=dict)
+    """The inodes under protective mounts. Linux drops such a mount when its file is replaced from outside."""
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[list[str], list[int]]]:
+        """The arguments, and the descriptors to pass on."""
+        if not (program := self.bubblewrap and limits.system_call_filter()):
+            yield self.arguments, []
+            return
+        reader, writer = os.pipe()
+        try:
+            with open(writer, "wb") as pipe:
+                pipe.write(program)
+            yield [self.arguments[0], "--seccomp", str(reader), *self.arguments[1:]], [reader]
+        finally:
+            os.close(reader)
+
+    def breach(self) -> str | None:
+        for path, inode in self.mounted.items():
+            try:
+                if path.lstat().st_ino != inode:
+                    return f"{path.name} was replaced while it ran. Have the owner check that file"
+            except OSError:
+                return f"{path.name} was moved while it ran. Have the owner check that file"
+        return None
+
+
 class Sandbox:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._works = False
+        self._tmp_size: list[str] = []
         self._name = "sandbox-exec" if sys.platform == "darwin" else "bwrap"
         python = Path(sys.base_prefix).resolve()
         # Many commands want a Python, but one that was installed straight into a personal folder would expose it.
@@ -62,11 +108,20 @@ class Sandbox:
         self._works = problem is None
         return problem
 
-    async def wrap(self, command: str, workdir: Path, network: bool) -> list[str]:
-        """The arguments that run a command in the sandbox. Start them with `environment`, in a new session."""
-        if problem := await self.problem():
-            raise ToolError(f"Commands are refused without a sandbox. {problem}")
-        return await asyncio.to_thread(self._arguments, command, workdir, network)
+    async def wrap(self, command: str, workdir: Path, network: bool, approved: bool) -> Launch:
+        """Where there is no sandbox, a command that the owner has approved runs without one."""
+        if not (problem := await self.problem()):
+            return await asyncio.to_thread(self._confined, command, workdir, network)
+        if not approved:
+            raise ToolError(f"Commands need the owner's approval without a sandbox. {problem}")
+        if sys.platform == "win32":
+            shell = shutil.which("pwsh") or shutil.which("powershell") or "powershell.exe"
+            script = f"[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)\n{command}"
+            kept = {name: os.environ[name] for name in _WINDOWS_VARIABLES if name in os.environ}
+            return Launch(
+                [shell, "-NoProfile", "-NonInteractive", "-Command", script], kept | {"PYTHONUTF8": "1"}, confined=False
+            )
+        return Launch(_shell(command, []), self.environment | {"TMPDIR": "/tmp"}, confined=False)
 
     def _probe(self) -> str | None:
         if sys.platform == "win32":
@@ -74,26 +129,38 @@ class Sandbox:
         if not shutil.which(self._name):
             return f"{self._name} is not on PATH. {'Add /usr/bin to PATH.' if sys.platform == 'darwin' else _INSTALL}"
         try:
-            arguments = self._arguments("true", self.workspace.root, network=False)
-            trial = subprocess.run(
-                arguments, env=self.environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=20
-            )
-        except (OSError, subprocess.TimeoutExpired, ToolError) as error:
+            if sys.platform == "linux":
+                usage = subprocess.run([self._name, "--help"], capture_output=True, timeout=20).stdout
+                self._tmp_size = ["--size", str(limits.TMP_SIZE)] if b"--size" in usage else []
+            with self._confined("true", self.workspace.root, network=False).opened() as (arguments, passed):
+                trial = subprocess.run(
+                    arguments, env=self.environment, input=b"", capture_output=True, timeout=20, pass_fds=passed
+                )
+        except ToolError:
+            return None  # The workspace is at fault, which each command reports. That is no reason to run unconfined.
+        except (OSError, subprocess.TimeoutExpired) as error:
             return f"{self._name} did not start: {shorten(str(error), 300)}"
         if trial.returncode == 0:
             return None
         cause = shorten(trial.stderr.decode("utf-8", "replace"), 300)
         return f"{self._name} does not work here ({cause}). {'' if sys.platform == 'darwin' else _ALLOW}".strip()
 
-    def _arguments(self, command: str, workdir: Path, network: bool) -> list[str]:
+    def _confined(self, command: str, workdir: Path, network: bool) -> Launch:
+        program = shutil.which(self._name) or self._name
+        files = [path for path in (*self.workspace.private, *self._guarded()) if path.exists()]
+        for path in files:
+            if path.is_file() and path.stat().st_nlink > 1:
+                raise ToolError(f"{path.name} has a hard link, which a command could use. Replace it with a copy.")
         if sys.platform == "darwin":
             Path(self.environment["TMPDIR"]).mkdir(exist_ok=True)
-            options = ["-p", self._profile(network)]
-        else:
-            options = [*self._mounts(), "--chdir", str(workdir), "--unshare-all", "--die-with-parent"]
-            options += ["--cap-drop", "ALL", *(["--share-net"] if network else []), "--"]
-        shell = shutil.which("bash", path=_PATH) or "/bin/sh"
-        return [shutil.which(self._name) or self._name, *options, shell, "-c", command]
+            return Launch([program, "-p", self._profile(network), *_shell(command, [])], self.environment)
+        reached = (path for path in files if any(self.workspace.reaches(root, path) for root in self.workspace.roots))
+        mounted = {path: path.lstat().st_ino for path in reached}
+        options = [*self._mounts(), "--chdir", str(workdir), "--unshare-all", "--die-with-parent"]
+        options += ["--cap-drop", "ALL", *(["--share-net"] if network else []), "--"]
+        # Not the address space, of which Node and Java reserve far more than they use.
+        shell = _shell(command, [f"-d {limits.MEMORY >> 10}", f"-u {limits.THREADS}"])
+        return Launch([program, *options, *shell], self.environment, bubblewrap=True, mounted=mounted)
 
     def _guarded(self) -> list[Path]:
         """The files that steer the agent. They are made if absent, or a command could make them."""
@@ -130,6 +197,13 @@ class Sandbox:
                 masked += [path] if path.is_dir() else []
         mounts |= {path: ["--ro-bind", path, path] for path in guarded}
         mounts |= {Path("/proc"): ["--proc", "/proc"], Path("/dev"): ["--dev", "/dev"]}
+        mounts[Path("/dev/shm")] = ["--tmpfs", "/dev/shm"]
+        if Path("/proc/keys").exists():
+            mounts[Path("/proc/keys")] = ["--ro-bind", os.devnull, "/proc/keys"]
+        for path in Path("/tmp"), Path("/dev/shm"):
+            if mounts[path][0] == "--tmpfs":
+                mounts[path] = [*self._tmp_size, *mounts[path]]
+        masked.append(Path("/dev"))
         words = [word for place in sorted(mounts) for word in mounts[place]]
         for path in masked if Path("/") in mounts else (*masked, Path("/")):
             words += ["--remount-ro", path]
@@ -164,3 +238,10 @@ class Sandbox:
                 '(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SecurityServer"))',
             ]
         return "\n".join(rules)
+
+
+def _shell(command: str, ulimits: list[str]) -> list[str]:
+    """Setting a limit fails only where the one in force is lower already."""
+    shell = shutil.which("bash", path=_PATH) or "/bin/sh"
+    setup = "".join(f"ulimit {limit} 2>/dev/null; " for limit in ("-c 0", f"-f {limits.FILE_SIZE >> 10}", *ulimits))
+    return [shell, "-c", f'{setup}exec "$0" -c "$1"', shell, command]

@@ -36,11 +36,27 @@ class Workspace:
             # Names are UTF-8 on disk whatever the locale, as they are for commands.
             name = os.fsdecode(path.encode("utf-8", "surrogateescape")) if isinstance(path, str) else path
             real = Path(os.path.realpath(self.root / os.path.expanduser(name)))
-        if _within(real, self.private):
+        if _within(real, self.private) or _linked(real, self.private):
             raise ToolError(f"{path} holds the agent's own settings or state, which tools cannot reach.")
         if not any(self.reaches(root, real) for root in self.roots):
             raise ToolError(f"{path} is outside the workspace. The owner can allow a folder in tools.folders.")
         return real
+
+    def steers(self, path: str | Path) -> bool:
+        """Whether this is a persona file or belongs to the skills. Raises ToolError as `resolve` does."""
+        return self._among(path, (*PERSONA_FILES, "skills"))
+
+    def is_private(self, path: str | Path) -> bool:
+        """Whether this is for the owner alone. Raises ToolError as `resolve` does."""
+        return self._among(path, ("USER.md", "HEARTBEAT.md", ".output"))
+
+    def is_persona(self, real: Path) -> bool:
+        return real.name in PERSONA_FILES and real.parent == self.root
+
+    def _among(self, path: str | Path, names: Sequence[str]) -> bool:
+        real, places = self.resolve(path), [self.root / name for name in names]
+        targets = [Path(os.path.realpath(place)) for place in places]
+        return _within(real, [*places, *targets]) or _linked(real, places)
 
     @contextmanager
     def open(self, path: str | Path) -> Iterator[BinaryIO]:
@@ -64,7 +80,7 @@ class Workspace:
         """Create or replace a file, and the folders above it."""
         real = self.resolve(path)
         with _explained(path), self._parent(real, create=True) as (folder, name):
-            if real.parent == self.root and real.name in PERSONA_FILES:
+            if self.is_persona(real):
                 # A rename would take the file out from under the read-only mount of a running command.
                 with os.fdopen(_open_regular(name, os.O_WRONLY | os.O_CREAT, folder), "wb") as file:
                     file.write(data)
@@ -109,6 +125,13 @@ class Workspace:
 def _within(path: Path, places: Sequence[Path]) -> bool:
     """Ignores case, as the disks of macOS and Windows do."""
     return any(Path(str(path).casefold()).is_relative_to(str(place).casefold()) for place in places)
+
+
+def _linked(path: Path, files: Sequence[Path]) -> bool:
+    """Whether the path is a hard link to one of the files."""
+    with suppress(OSError):
+        return path.stat().st_nlink > 1 and any(file.is_file() and path.samefile(file) for file in files)
+    return False
 
 
 def _open_regular(name: str, flags: int, folder: int | None) -> int:

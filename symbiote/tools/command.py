@@ -6,13 +6,21 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+import threading
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+from symbiote.core.errors import SymbioteError
+from symbiote.security.labels import Labels, Watch
+from symbiote.security.limits import excess
+from symbiote.security.sandbox import Launch
+
 KEPT_CHARACTERS = 1_000_000
 """Of the start of the output, and again of its end."""
+
+# Standard input is a pipe that only the daemon holds open. When it closes, the process group is killed.
+_LIFELINE = 'exec 3<&0 </dev/null; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
 
 
 class Output:
@@ -42,15 +50,18 @@ class Command:
     """Starts at once. Make it on the event loop: bubblewrap dies with the thread that started it."""
 
     def __init__(
-        self, text: str, arguments: list[str], env: Mapping[str, str], cwd: Path, timeout: float | None, pty: bool
+        self, text: str, launch: Launch, cwd: Path, timeout: float | None, pty: bool, labels: Labels, watch: Watch
     ) -> None:
         self.text = text
+        self.watch = watch
+        self._launch = launch
+        self._timeout = timeout
         self.output = Output()
         self.status = "running"
         self.failed = False
         self._drained = asyncio.Event()
         self._stop: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._task = asyncio.create_task(self._run(arguments, env, cwd, timeout, pty))
+        self._task = asyncio.create_task(self._run(cwd, pty, labels))
 
     @property
     def running(self) -> bool:
@@ -64,61 +75,104 @@ class Command:
             self._stop.set_result(None)
         await self.wait()
 
-    async def _run(
-        self, arguments: list[str], env: Mapping[str, str], cwd: Path, timeout: float | None, pty: bool
-    ) -> None:
-        assert sys.platform != "win32"  # there is no sandbox, so no command gets this far
+    async def _run(self, cwd: Path, pty: bool, labels: Labels) -> None:
         try:
-            reader, writer = _terminal() if pty else os.pipe()
             try:
-                if pty:
-                    # Opened by the leader of the new session, the terminal becomes its controlling one.
-                    arguments = ["/bin/sh", "-c", 'exec "$@" <>"$0"', os.ttyname(writer), *arguments]
-                process = await asyncio.create_subprocess_exec(
-                    *(word.encode() if word is self.text else word for word in arguments),  # UTF-8 in any locale
-                    env=env,
-                    cwd=cwd,
-                    stdin=subprocess.DEVNULL,
-                    stdout=writer,
-                    stderr=writer,
-                    start_new_session=True,
-                )
-                await self._watch(process, reader, writer, timeout)
+                await labels.begin(self.watch)
+                status = await (self._run_windows(cwd) if sys.platform == "win32" else self._run_posix(cwd, pty))
             finally:
-                os.close(reader)
-                os.close(writer)
-        except (OSError, ValueError) as error:
-            self.status, self.failed = f"could not start: {error}", True
+                await labels.end(self.watch)
+        except (OSError, ValueError, SymbioteError) as error:
+            status, self.failed = f"could not run: {error}", True
+        self.status = status
 
-    async def _watch(
-        self, process: asyncio.subprocess.Process, reader: int, writer: int, timeout: float | None
-    ) -> None:
+    async def _run_posix(self, cwd: Path, pty: bool) -> str:
         assert sys.platform != "win32"
         loop = asyncio.get_running_loop()
-        # Our copy of the writing end would hide the end of the output. Its number stays taken until _run closes it.
-        os.dup2(reader, writer, inheritable=False)
-        os.set_blocking(reader, False)
-        loop.add_reader(reader, self._read, reader)
+        with ExitStack() as stack:
+            reader, writer = _terminal() if pty else os.pipe()
+            stack.callback(os.close, reader)
+            stack.callback(os.close, writer)
+            arguments, passed = stack.enter_context(self._launch.opened())
+            if pty:
+                # Opened by the leader of the new session, the terminal becomes its controlling one.
+                arguments = ["/bin/sh", "-c", 'exec "$@" <>"$0"', os.ttyname(writer), *arguments]
+            stdin = subprocess.DEVNULL
+            if not self._launch.bubblewrap:
+                stdin, held = os.pipe()
+                stack.callback(os.close, stdin)
+                stack.callback(os.close, held)
+                arguments = ["/bin/sh", "-c", _LIFELINE, "sh", *arguments]
+            process = await asyncio.create_subprocess_exec(
+                *(word.encode() if word is self.text else word for word in arguments),  # UTF-8 in any locale
+                env=self._launch.environment,
+                cwd=cwd,
+                stdin=stdin,
+                stdout=writer,
+                stderr=writer,
+                pass_fds=passed,
+                start_new_session=True,
+            )
+            # Our copy of the writing end would hide the end of the output. Its number stays taken until it is closed.
+            os.dup2(reader, writer, inheritable=False)
+            os.set_blocking(reader, False)
+            loop.add_reader(reader, self._read, reader)
+            stack.callback(loop.remove_reader, reader)
+            return await self._supervise(process)
+
+    async def _run_windows(self, cwd: Path) -> str:
+        reader, writer = os.pipe()
+        with open(reader, "rb", buffering=0) as pipe:
+            with open(writer, "wb") as sink:
+                process = await asyncio.create_subprocess_exec(
+                    *self._launch.arguments,
+                    env=self._launch.environment,
+                    cwd=cwd,
+                    stdin=subprocess.DEVNULL,
+                    stdout=sink,
+                    stderr=sink,
+                )
+            source = os.dup(pipe.fileno())
+        loop = asyncio.get_running_loop()
+
+        def pump() -> None:
+            with open(source, "rb", buffering=0) as file, suppress(RuntimeError):  # the loop may close first
+                while data := file.read(1 << 16):
+                    loop.call_soon_threadsafe(self.output.add, data)
+                loop.call_soon_threadsafe(self._drained.set)
+
+        threading.Thread(target=pump, daemon=True).start()
+        return await self._supervise(process)
+
+    async def _supervise(self, process: asyncio.subprocess.Process) -> str:
         exited = asyncio.create_task(process.wait())
+        guards = [asyncio.create_task(self._guard_files()), asyncio.create_task(_guard_limits(process.pid))]
         try:
-            endings: list[asyncio.Future[Any]] = [exited, self._stop]
-            await asyncio.wait(endings, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+            endings: list[asyncio.Future[Any]] = [exited, self._stop, *guards]
+            await asyncio.wait(endings, timeout=self._timeout, return_when=asyncio.FIRST_COMPLETED)
+            if cause := next((guard.result() for guard in guards if guard.done()), None):
+                self.failed = True
+                return f"killed because {cause}"
             if exited.done():
-                status, self.failed = f"exit code {exited.result()}", exited.result() != 0
-            elif self._stop.done():
-                status = "killed"
-            else:
-                status, self.failed = f"timed out after {timeout:g} s and was killed", True
+                breach = self._launch.breach()
+                self.failed = exited.result() != 0
+                return f"exit code {exited.result()}" + (f"; {breach}" if breach else "")
+            if self._stop.done():
+                return "killed"
+            self.failed = True
+            return f"timed out after {self._timeout:g} s and was killed"
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            try:
-                await exited
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._drained.wait(), 1)
-            finally:
-                loop.remove_reader(reader)
-        self.status = status
+            for guard in guards:
+                guard.cancel()
+            await _kill_tree(process)
+            await exited
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._drained.wait(), 1)
+
+    async def _guard_files(self) -> str:
+        while not (cause := self._launch.breach()):
+            await asyncio.sleep(0.02)
+        return cause
 
     def _read(self, reader: int) -> None:
         try:
@@ -131,6 +185,22 @@ class Command:
         if not data:
             asyncio.get_running_loop().remove_reader(reader)
             self._drained.set()
+
+
+async def _guard_limits(leader: int) -> str:
+    while True:
+        await asyncio.sleep(0.5)
+        if sys.platform == "linux" and (cause := await asyncio.to_thread(excess, leader)):
+            return cause
+
+
+async def _kill_tree(process: asyncio.subprocess.Process) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        if sys.platform != "win32":
+            os.killpg(process.pid, signal.SIGKILL)
+        elif process.returncode is None:
+            await asyncio.to_thread(subprocess.run, f"taskkill /F /T /PID {process.pid}", capture_output=True)
+            process.kill()
 
 
 def _terminal() -> tuple[int, int]:

@@ -1,37 +1,57 @@
 """Tools that read and change text files in the workspace."""
 
+import asyncio
 import io
 import os
 import re
-import threading
-from typing import Annotated, TextIO
+from typing import Annotated, Any, TextIO
 
 from pydantic import Field
 
 from symbiote.core.text import well_formed
-from symbiote.core.tools import ToolContext, ToolError
+from symbiote.core.tools import Reach, ToolContext, ToolError, ToolResult
+from symbiote.journal.blobs import Blobs
+from symbiote.security.labels import Labels
 from symbiote.security.workspace import Workspace
 from symbiote.tools.define import tool
 
 PAGE_CHARACTERS = 15_800
 MAX_EDIT_BYTES = 20_000_000
+MAX_IMAGE_BYTES = 30_000_000
+IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".avif")
 
 _LINE_END = re.compile(r"(?:\r\n|\r(?!\n)|(?<!\r)\n)")
-# Sessions run side by side, and an edit must not undo a change made while it was reading.
-_changing = threading.Lock()
 
 
-@tool(replay=True, effect="none")
-def read(
+def _reads(ctx: ToolContext, arguments: dict[str, Any]) -> Reach:
+    return Reach(reads=arguments["path"] or ".")
+
+
+def _writes(ctx: ToolContext, arguments: dict[str, Any]) -> Reach:
+    return Reach(writes=arguments["path"] or ".")
+
+
+@tool(replay=True, effect="none", trusted=True, reach=_reads)
+async def read(
     ctx: ToolContext,
     path: str,
     offset: Annotated[int, Field(ge=0), "First line"] = 1,
     limit: Annotated[int | None, Field(ge=1), "Number of lines"] = None,
     column: Annotated[int, Field(ge=0), "Start within the first line"] = 1,
-) -> str:
-    """Read a text file or list a folder. Paths start at the workspace."""
-    workspace = ctx.use(Workspace)
-    offset, column = max(offset, 1), max(column, 1)
+) -> ToolResult:
+    """Read a text file, view an image or list a folder. Paths start at the workspace."""
+    workspace, labels = ctx.use(Workspace), ctx.use(Labels)
+    # Asked before and after, since a label may come or go in between.
+    before = labels.untrusted(path)
+    if path.lower().endswith(IMAGES) and workspace.resolve(path).is_file():
+        data = await asyncio.to_thread(workspace.read_bytes, path, MAX_IMAGE_BYTES)
+        image = await ctx.use(Blobs).put_image(data)
+        return ToolResult(f"The image {path}.", images=(image,), untrusted=before or labels.untrusted(path))
+    text = await asyncio.to_thread(_read, workspace, path, max(offset, 1), limit, max(column, 1))
+    return ToolResult(text, untrusted=before or labels.untrusted(path))
+
+
+def _read(workspace: Workspace, path: str, offset: int, limit: int | None, column: int) -> str:
     if os.path.isdir(workspace.resolve(path)):
         names = "\n".join(workspace.entries(path))
         return _page(io.StringIO(names), offset, limit, column) or "(empty folder)"
@@ -44,38 +64,41 @@ def read(
             return _page(text, offset, limit, column) or "(empty file)"
 
 
-@tool(effect="workspace", trusted=True)
-def write(ctx: ToolContext, path: str, content: str) -> str:
+@tool(effect="workspace", trusted=True, reach=_writes)
+async def write(ctx: ToolContext, path: str, content: str) -> str:
     """Create or overwrite a file, making its folders."""
     data = well_formed(content).encode()
-    with _changing:
-        ctx.use(Workspace).write_bytes(path, data)
+    async with ctx.use(Labels).changing(path, tainted=ctx.tainted, whole=True):
+        await asyncio.to_thread(ctx.use(Workspace).write_bytes, path, data)
     return f"Wrote {len(data):,} bytes to {path}."
 
 
-@tool(effect="workspace", trusted=True)
-def edit(ctx: ToolContext, path: str, oldText: str, newText: str) -> str:
+@tool(effect="workspace", trusted=True, reach=_writes)
+async def edit(ctx: ToolContext, path: str, oldText: str, newText: str) -> str:
     """Replace oldText, which must occur exactly once in the file, with newText."""
     if not oldText:
         raise ToolError("oldText is empty. Give the text to replace, or use write for a whole file.")
-    workspace = ctx.use(Workspace)
+    async with ctx.use(Labels).changing(path, tainted=ctx.tainted, whole=False):
+        return await asyncio.to_thread(_edit, ctx.use(Workspace), path, oldText, newText)
+
+
+def _edit(workspace: Workspace, path: str, oldText: str, newText: str) -> str:
     # `read` shows every line end as \n, so any line end matches any other.
     pattern = re.compile(_LINE_END.pattern.join(map(re.escape, _LINE_END.split(oldText))))
-    with _changing:
-        text = workspace.read_bytes(path, MAX_EDIT_BYTES).decode("utf-8", "surrogateescape")
-        match = pattern.search(text)
-        if not match:
-            raise ToolError(f"oldText was not found in {path}. Read the file and copy the text exactly, spaces too.")
-        line = _line_number(text, match.start())
-        if again := pattern.search(text, match.start() + 1):
-            raise ToolError(
-                f"oldText matches more than once in {path}: at line {line} and at line "
-                f"{_line_number(text, again.start())}. Include more of the text around it."
-            )
-        nearby = _LINE_END.search(text, match.start()) or _LINE_END.search(text)
-        new = _LINE_END.sub(nearby[0], newText) if nearby else newText
-        changed = text[: match.start()] + well_formed(new) + text[match.end() :]
-        workspace.write_bytes(path, changed.encode("utf-8", "surrogateescape"))
+    text = workspace.read_bytes(path, MAX_EDIT_BYTES).decode("utf-8", "surrogateescape")
+    match = pattern.search(text)
+    if not match:
+        raise ToolError(f"oldText was not found in {path}. Read the file and copy the text exactly, spaces too.")
+    line = _line_number(text, match.start())
+    if again := pattern.search(text, match.start() + 1):
+        raise ToolError(
+            f"oldText matches more than once in {path}: at line {line} and at line "
+            f"{_line_number(text, again.start())}. Include more of the text around it."
+        )
+    nearby = _LINE_END.search(text, match.start()) or _LINE_END.search(text)
+    new = _LINE_END.sub(nearby[0], newText) if nearby else newText
+    changed = text[: match.start()] + well_formed(new) + text[match.end() :]
+    workspace.write_bytes(path, changed.encode("utf-8", "surrogateescape"))
     return f"Edited {path} at line {line}."
 
 

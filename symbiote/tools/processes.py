@@ -2,29 +2,33 @@
 
 import asyncio
 import secrets
+from dataclasses import replace
 
 from symbiote.core.text import shorten
-from symbiote.core.tools import ToolError, ToolResult
+from symbiote.core.tools import ToolContext, ToolError, ToolResult
+from symbiote.security.labels import Labels, Watch
 from symbiote.security.sandbox import Sandbox
 from symbiote.tools.command import Command
 
 MAX_BACKGROUND = 16
+BACKGROUND_TIMEOUT = 86_400
 MAX_FINISHED = 32
 MAX_COMMAND_BYTES = 100_000
 
 
 class Processes:
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, labels: Labels) -> None:
+        self._labels = labels
         self._sandbox = sandbox
         self._foreground: dict[Command, str] = {}
         self._background: dict[tuple[str, str], Command] = {}
 
     async def run(
-        self, session_id: str, text: str, *, workdir: str, timeout: float, pty: bool = False, network: bool = False
+        self, ctx: ToolContext, text: str, *, workdir: str, timeout: float, pty: bool = False, network: bool = False
     ) -> ToolResult:
         """Run a command to its end. Cancelling this kills it, with all that it started."""
-        command = await self._launch(text, workdir, timeout, pty, network)
-        self._foreground[command] = session_id
+        command = await self._launch(ctx, text, workdir, timeout, pty, network)
+        self._foreground[command] = ctx.session_id
         try:
             await command.wait()
         finally:
@@ -34,7 +38,7 @@ class Processes:
 
     async def start(
         self,
-        session_id: str,
+        ctx: ToolContext,
         text: str,
         *,
         workdir: str,
@@ -43,25 +47,31 @@ class Processes:
         network: bool = False,
     ) -> str:
         """Start a command in the background and return its id."""
-        command = await self._launch(text, workdir, timeout, pty, network, background=True)
+        command = await self._launch(ctx, text, workdir, timeout or BACKGROUND_TIMEOUT, pty, network, background=True)
         finished = [key for key, other in self._background.items() if not other.running]
         for key in finished[:-MAX_FINISHED]:
             del self._background[key]
         # Random, so that an id from before a restart does not name a new process.
         process_id = f"p{secrets.token_hex(3)}"
-        self._background[session_id, process_id] = command
+        self._background[ctx.session_id, process_id] = command
         return process_id
 
     async def poll(self, session_id: str, process_id: str, timeout: float) -> ToolResult:
         """The output since the last poll, after waiting at most `timeout` seconds for the command to end."""
         command = self._find(session_id, process_id)
         await command.wait(timeout)
-        return _report(command)
+        return await self._report_later(command)
 
     async def kill(self, session_id: str, process_id: str) -> ToolResult:
         command = self._find(session_id, process_id)
         await command.kill()
-        return ToolResult(_report(command).text)
+        return replace(await self._report_later(command), failed=False)
+
+    async def listing(self, session_id: str) -> ToolResult:
+        commands = self.background(session_id)
+        untrusted = await self._labels.refresh() or any(command.watch.untrusted for command in commands.values())
+        lines = [f"{name} [{command.status}] {shorten(command.text, 120)}" for name, command in commands.items()]
+        return ToolResult("\n".join(lines) or "No background processes.", untrusted=bool(lines) and untrusted)
 
     def background(self, session_id: str) -> dict[str, Command]:
         return {name: command for (session, name), command in self._background.items() if session == session_id}
@@ -75,17 +85,30 @@ class Processes:
         await asyncio.gather(*(command.kill() for command in (*self._foreground, *self._background.values())))
 
     async def _launch(
-        self, text: str, workdir: str, timeout: float | None, pty: bool, network: bool, background: bool = False
+        self,
+        ctx: ToolContext,
+        text: str,
+        workdir: str,
+        timeout: float,
+        pty: bool,
+        network: bool,
+        background: bool = False,
     ) -> Command:
         if len(text.encode(errors="replace")) > MAX_COMMAND_BYTES:
             raise ToolError(f"A command is at most {MAX_COMMAND_BYTES:,} bytes. Write it to a file and run that.")
         folder = self._sandbox.workspace.resolve(workdir)
         if not folder.is_dir():
             raise ToolError(f"workdir {workdir} is not a folder.")
-        arguments = await self._sandbox.wrap(text, folder, network)
+        launch = await self._sandbox.wrap(text, folder, network, ctx.approved)
         if background and sum(command.running for command in self._background.values()) >= MAX_BACKGROUND:
             raise ToolError(f"{MAX_BACKGROUND} background processes are running. End one with process_kill first.")
-        return Command(text, arguments, self._sandbox.environment, folder, timeout, pty)
+        # With no sandbox, nothing keeps a command from the network.
+        watch = Watch(ctx.tainted, untrusted=network or not launch.confined)
+        return Command(text, launch, folder, timeout, pty, self._labels, watch)
+
+    async def _report_later(self, command: Command) -> ToolResult:
+        report = _report(command)
+        return replace(report, untrusted=await self._labels.refresh() or command.watch.untrusted)
 
     def _find(self, session_id: str, process_id: str) -> Command:
         if command := self._background.get((session_id, process_id)):
@@ -97,4 +120,6 @@ class Processes:
 
 def _report(command: Command) -> ToolResult:
     output = command.output.take().removesuffix("\n")
-    return ToolResult(f"{output or '(no output)'}\n[{command.status}]", command.failed)
+    return ToolResult(
+        f"{output or '(no output)'}\n[{command.status}]", command.failed, untrusted=command.watch.untrusted
+    )

@@ -1,23 +1,27 @@
 """Tools that run commands in the sandbox."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from symbiote.core.text import shorten
-from symbiote.core.tools import ToolContext, ToolResult
+from symbiote.core.tools import Reach, ToolContext, ToolResult
 from symbiote.tools.define import tool
 from symbiote.tools.processes import Processes
 
 DEFAULT_TIMEOUT = 120
 
+CommandLine = Annotated[str, Field(min_length=1)]
 Network = Annotated[bool, "Allow network access"]
 
 
-@tool()
+def _runs(ctx: ToolContext, arguments: dict[str, Any]) -> Reach:
+    return Reach(command=arguments["command"], network=arguments["network"])
+
+
+@tool(trusted=True, reach=_runs)
 async def exec(
     ctx: ToolContext,
-    command: str,
+    command: CommandLine,
     workdir: str | None = None,
     timeout: Annotated[float | None, Field(ge=0, le=3600), f"Seconds, default {DEFAULT_TIMEOUT}"] = None,
     background: Annotated[bool, "Keep running; returns a processId"] = False,
@@ -28,20 +32,20 @@ async def exec(
     processes, folder = ctx.use(Processes), workdir or "."
     if background:
         limit = timeout or None
-        return _started(
-            await processes.start(ctx.session_id, command, workdir=folder, timeout=limit, pty=pty, network=network)
-        )
+        return _started(await processes.start(ctx, command, workdir=folder, timeout=limit, pty=pty, network=network))
     limit = timeout or DEFAULT_TIMEOUT
-    return await processes.run(ctx.session_id, command, workdir=folder, timeout=limit, pty=pty, network=network)
+    return await processes.run(ctx, command, workdir=folder, timeout=limit, pty=pty, network=network)
 
 
-@tool(trusted=True)
-async def process_start(ctx: ToolContext, command: str, workdir: str | None = None, network: Network = False) -> str:
+@tool(trusted=True, reach=_runs)
+async def process_start(
+    ctx: ToolContext, command: CommandLine, workdir: str | None = None, network: Network = False
+) -> str:
     """Start a long-running shell command in the background, sandboxed. Returns its processId."""
-    return _started(await ctx.use(Processes).start(ctx.session_id, command, workdir=workdir or ".", network=network))
+    return _started(await ctx.use(Processes).start(ctx, command, workdir=workdir or ".", network=network))
 
 
-@tool(replay=True, effect="none")
+@tool(replay=True, effect="none", trusted=True, reach=Reach())
 async def process_poll(
     ctx: ToolContext,
     processId: str,
@@ -51,18 +55,16 @@ async def process_poll(
     return await ctx.use(Processes).poll(ctx.session_id, processId, timeout)
 
 
-@tool(replay=True, effect="workspace")
+@tool(replay=True, effect="workspace", trusted=True, reach=Reach())
 async def process_kill(ctx: ToolContext, processId: str) -> ToolResult:
     """Stop a background process and all that it started."""
     return await ctx.use(Processes).kill(ctx.session_id, processId)
 
 
-@tool(replay=True, effect="none", trusted=True)
-async def process_list(ctx: ToolContext) -> str:
+@tool(replay=True, effect="none", trusted=True, reach=Reach())
+async def process_list(ctx: ToolContext) -> ToolResult:
     """List this chat's background processes, running and finished."""
-    commands = ctx.use(Processes).background(ctx.session_id)
-    lines = [f"{name} [{command.status}] {shorten(command.text, 120)}" for name, command in commands.items()]
-    return "\n".join(lines) or "No background processes."
+    return await ctx.use(Processes).listing(ctx.session_id)
 
 
 def _started(process_id: str) -> str:

@@ -1,7 +1,10 @@
+import re
+import shutil
 import socket
 
 import pytest
 
+from symbiote.security import limits
 from tests.tools.bench import Bench
 
 sandboxed = pytest.mark.needs("bwrap")
@@ -51,8 +54,44 @@ async def test_network_only_when_asked(tmp_path):
         assert not (await use("exec", command=command, network=True)).failed
 
 
-async def test_without_a_sandbox_commands_are_refused(tmp_path, monkeypatch):
+async def test_without_a_sandbox_commands_need_approval(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     use = Bench(tmp_path)
     result = await use("exec", command="echo > ran")
     assert result.failed and "without a sandbox" in result.text and not (use.root / "ran").exists()
+    result = await use("exec", command="env; sleep 600 &", approved=True)
+    assert not result.failed and "PYTEST" not in result.text and result.untrusted
+
+
+@sandboxed
+async def test_limits_leave_everyday_programs_working(tmp_path):
+    commands = ["git init -q", "node -e 1", "java -version", "gcc -xc - <<< 'int main(){}'"]
+    present = [command for command in commands if shutil.which(command.split()[0], path="/usr/bin")]
+    result = await Bench(tmp_path)("exec", command=" && ".join([*present, "ulimit -d", "! unshare -U true"]))
+    assert not result.failed and str(limits.MEMORY >> 10) in result.text, result.text
+
+
+@sandboxed
+@pytest.mark.parametrize(("limit", "value", "cause"), [("PROCESSES", 4, "processes"), ("MEMORY", 30 << 20, "memory")])
+async def test_a_tree_past_its_limit_is_ended(tmp_path, monkeypatch, limit, value, cause):
+    monkeypatch.setattr(limits, limit, value)
+    command = "for i in 1 2 3 4 5 6; do python3 -c 'import time; x = b\"x\" * 9_000_000; time.sleep(60)' & done; wait"
+    assert cause in (await Bench(tmp_path)("exec", command=command, timeout=20)).text
+
+
+@sandboxed
+async def test_replacing_a_persona_file_ends_a_running_command(tmp_path):
+    use = Bench(tmp_path)
+    name = re.search(r"processId (\w+)", (await use("process_start", command="sleep 600")).text)[1]
+    (use.root / "draft").touch()
+    (use.root / "draft").replace(use.root / "SOUL.md")
+    assert "killed because SOUL.md" in (await use("process_poll", processId=name, timeout=20)).text
+
+
+@sandboxed
+async def test_a_hard_link_gives_no_secret(tmp_path):
+    use = Bench(tmp_path)
+    use.home.env.write_text("hush", encoding="utf-8")
+    (use.root / "link").hardlink_to(use.home.env)
+    assert (await use("read", path="link")).failed
+    assert "hard link" in (await use("exec", command="cat link", approved=True)).text

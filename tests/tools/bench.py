@@ -6,7 +6,11 @@ from symbiote.config.home import Home
 from symbiote.config.settings import ToolSettings
 from symbiote.core.messages import ToolCall
 from symbiote.core.people import OWNER, Chat
+from symbiote.core.redact import Redactor
 from symbiote.core.tools import ToolContext, ToolError, ToolResult
+from symbiote.journal.blobs import Blobs
+from symbiote.journal.system import System
+from symbiote.security.labels import Labels
 from symbiote.security.sandbox import Sandbox
 from symbiote.security.workspace import Workspace
 from symbiote.tools.processes import Processes
@@ -19,12 +23,22 @@ class Bench:
         self.home.create()
         self.root = self.home.workspace
         self.workspace = Workspace(self.home, [str(each) for each in folders], config or self.home.settings)
-        self.processes = Processes(Sandbox(self.workspace))
+        self.labels = Labels(System(self.home.state, Redactor([])), self.workspace)
+        self.processes = Processes(Sandbox(self.workspace), self.labels)
         self.toolbox = Toolbox(ToolSettings(), [*builtin_tools(), *extra])
 
-    async def __call__(self, name, /, session="main", **arguments):
+    async def __call__(self, name, /, session="main", tainted=False, approved=False, **arguments):
         services = {Workspace: self.workspace, Processes: self.processes, Toolbox: self.toolbox}
-        context = ToolContext(session_id=session, call_id="c", sender=OWNER, chat=Chat("http", "c"), services=services)
+        services |= {Labels: self.labels, Blobs: Blobs(self.home.state)}
+        context = ToolContext(
+            session_id=session,
+            call_id="c",
+            sender=OWNER,
+            chat=Chat("http", "c"),
+            services=services,
+            tainted=tainted,
+            approved=approved,
+        )
         try:
             return await self.toolbox.bind(ToolCall(name, json.dumps(arguments)), OWNER).run(context)
         except ToolError as error:
