@@ -1,6 +1,7 @@
 """Sending a message."""
 
 import base64
+import hashlib
 import re
 import time
 from collections.abc import AsyncIterator
@@ -14,7 +15,7 @@ from symbiote.api.wire import EventStream, answer, body, caller, use
 from symbiote.channels.http import NAME
 from symbiote.config.section import Section
 from symbiote.core import events as ev
-from symbiote.core.errors import Invalid
+from symbiote.core.errors import Forbidden, Invalid
 from symbiote.core.inbound import Inbound, check_session_id, new_id
 from symbiote.core.messages import Image
 from symbiote.core.people import Chat, Person
@@ -22,6 +23,9 @@ from symbiote.journal.blobs import Blobs
 
 routes = web.RouteTableDef()
 FAILURES = {"failed": 502, "refused": 429}
+GUEST_MAIN = "main@"
+CHANNEL_PREFIXES = ("discord:", "whatsapp:")
+GIVEN_PREFIXES = ("owner:", "room:", "sub:", "task:", "ipc:")
 
 
 class ChatBody(Section):
@@ -34,8 +38,25 @@ class ChatBody(Section):
     wait: bool = True
 
 
-def main_session(person: Person) -> str:
-    return "main" if person.is_owner else "main@" + re.sub(r"[^A-Za-z0-9_.:@-]", "-", person.id)[:120]
+def main_session(person: Person, agent: Agent) -> str:
+    if person.is_owner:
+        first = agent.session("main").state.first
+        return "owner:main" if first and first.audience != person.audience else "main"
+    plain = re.sub(r"[^A-Za-z0-9_.@-]", "-", person.id)[:80]
+    # Names that differ only in what an id cannot hold must not share a chat.
+    mark = "" if plain == person.id else ":" + hashlib.sha256(person.id.encode()).hexdigest()[:16]
+    return f"{GUEST_MAIN}{plain}{mark}"
+
+
+def chosen_session(session_id: str | None, person: Person, agent: Agent) -> str:
+    """The session that a caller means. Nobody may begin one whose id is kept for somebody else."""
+    if session_id is None:
+        return main_session(person, agent)
+    kept = (*CHANNEL_PREFIXES, GUEST_MAIN, *(() if person.is_owner else GIVEN_PREFIXES))
+    prefix = next(filter(check_session_id(session_id).startswith, kept), None)
+    if prefix and session_id != main_session(person, agent) and not agent.session(session_id).state.first:
+        raise Forbidden(f'Session ids that start with "{prefix}" are given out by Symbiote. Choose another id.')
+    return session_id
 
 
 @routes.post("/api/v1/chat")
@@ -71,7 +92,7 @@ def _inbound(sent: ChatBody, images: tuple[Image, ...], sender: Person, agent: A
         raise Invalid("text is missing or empty.")
     if sent.message_id and agent.shelf.redact(sent.message_id) != sent.message_id:
         raise Invalid("messageId holds a secret, which cannot be stored.")
-    session_id = main_session(sender) if sent.session_id is None else check_session_id(sent.session_id)
+    session_id = chosen_session(sent.session_id, sender, agent)
     return Inbound(
         session_id=session_id,
         text=text,

@@ -1,26 +1,55 @@
-"""Who gets in: the Host, Origin and token checks that every request passes."""
+"""Who gets in: the Host, Origin, token and rate checks that every request passes."""
 
+import asyncio
 import hmac
 import ipaddress
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from aiohttp import web
 
 from symbiote.config.load import Config
-from symbiote.core.errors import Forbidden, SymbioteError
+from symbiote.core.errors import Busy, Forbidden, StorageError, SymbioteError
 from symbiote.core.people import OWNER, Person
-from symbiote.security.people import People
+from symbiote.security.people import People, token_id
+from symbiote.security.rates import RateLimit
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
+GUESSES_A_MINUTE = 20
+REQUESTS_A_MINUTE = {"owner": 600_000, "guest": 1200}
+GUEST_STREAMS = 16
 
 
 class Unauthorized(SymbioteError):
     """No valid token."""
 
 
+class TooOften(Busy):
+    def __init__(self, what: str, limit: RateLimit) -> None:
+        self.retry_after = math.ceil(60 / limit.per_minute)
+        super().__init__(f"Too many {what}: the limit is {limit.per_minute:,} a minute. Wait {self.retry_after} s.")
+
+
+@dataclass(frozen=True, eq=False)
+class _Visit:
+    """A request that is being served."""
+
+    request: web.Request
+    token_id: str
+    person: Person
+    is_stream: bool
+    end: asyncio.Timeout
+
+
 class Guard:
     def __init__(self, config: Config, people: People) -> None:
         self._people = people
+        self._guesses = RateLimit(GUESSES_A_MINUTE)
+        self._requests = {role: RateLimit(most) for role, most in REQUESTS_A_MINUTE.items()}
+        self._visits: set[_Visit] = set()
         settings = config.settings
         self._token = config.token.encode()
         self._public = urlsplit(settings.public_url or "")
@@ -36,24 +65,39 @@ class Guard:
                     "set publicUrl (or webHost) in symbiote.json."
                 )
 
-    def identify(self, request: web.Request) -> Person:
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return self.person(token.strip())
-        if token := request.cookies.get(self.cookie_name(request), ""):
-            self._check_same_page(request)
-            return self.person(token)
-        raise Unauthorized("Send the header Authorization: Bearer TOKEN. The owner's is SYMBIOTE_TOKEN in .env.")
+    @asynccontextmanager
+    async def visit(self, request: web.Request, is_stream: bool) -> AsyncIterator[Person]:
+        """Identify the caller and hold them to their limits. The block is cut short if their token is revoked."""
+        token = self._token_of(request)
+        person = self._person(request, token)
+        if not (limit := self._requests[person.role]).take(person.id):
+            raise TooOften("requests", limit)
+        if is_stream and not person.is_owner and self._streams(person) >= GUEST_STREAMS:
+            raise Busy(f"A guest may have {GUEST_STREAMS} event streams open. Close one first.")
+        visit = _Visit(request, token_id(token), person, is_stream, asyncio.timeout(None))
+        self._visits.add(visit)
+        try:
+            async with visit.end:
+                yield person
+        except TimeoutError:
+            if not visit.end.expired():
+                raise
+            if request.writer.output_size and request.transport:  # The answer has begun, so no status can follow.
+                request.transport.abort()
+            raise Unauthorized("That token was revoked.") from None
+        finally:
+            self._visits.discard(visit)
 
-    def person(self, token: str) -> Person:
-        if self._token and hmac.compare_digest(token.encode("utf-8", "replace"), self._token):
-            return OWNER
-        if person := self._people.holder(token):
-            return person
-        raise Unauthorized("That token is not valid.")
+    async def revoke(self, public_id: str) -> None:
+        try:
+            await self._people.revoke(public_id)
+        except StorageError:
+            self._end_visits(public_id)
+            raise
+        self._end_visits(public_id)
 
     def sign_in(self, request: web.Request, response: web.StreamResponse, token: str) -> None:
-        self.person(token)
+        self._person(request, token)
         secure = self._public.scheme == "https" and request.url.host == self._public.hostname
         month = 30 * 86400
         response.set_cookie(
@@ -63,6 +107,34 @@ class Guard:
     def cookie_name(self, request: web.Request) -> str:
         """Cookies ignore ports, and two daemons may share a host."""
         return f"symbiote-{request.url.port}"
+
+    def _token_of(self, request: web.Request) -> str:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return token.strip()
+        if token := request.cookies.get(self.cookie_name(request), ""):
+            self._check_same_page(request)
+        return token
+
+    def _person(self, request: web.Request, token: str) -> Person:
+        """A valid token always gets in: on loopback or behind a proxy, everyone has the guesser's address."""
+        if not token:
+            raise Unauthorized("Send the header Authorization: Bearer TOKEN. The owner's is SYMBIOTE_TOKEN in .env.")
+        if hmac.compare_digest(token.encode("utf-8", "replace"), self._token):
+            return OWNER
+        if person := self._people.holder(token):
+            return person
+        if not self._guesses.take(request.remote or ""):
+            raise TooOften("sign-ins with a token that is not valid", self._guesses)
+        raise Unauthorized("That token is not valid.")
+
+    def _streams(self, person: Person) -> int:
+        return sum(each.is_stream and each.person == person and bool(each.request.transport) for each in self._visits)
+
+    def _end_visits(self, public_id: str) -> None:
+        for visit in self._visits:
+            if visit.token_id == public_id and not visit.end.expired():
+                visit.end.reschedule(0)
 
     def _check_same_page(self, request: web.Request) -> None:
         """A browser adds the cookie for a page on any port of this host, so only our own origin may use it."""

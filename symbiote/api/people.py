@@ -1,19 +1,29 @@
-"""Tokens, and the people who hold them."""
+"""Tokens, guests, and the strangers who asked."""
+
+from datetime import UTC, datetime
 
 from aiohttp import web
 from pydantic import Field
 
+from symbiote.api.guard import Guard
 from symbiote.api.wire import answer, body, owner_only, use
 from symbiote.config.section import Section
 from symbiote.core.people import Role
-from symbiote.security.people import People
+from symbiote.journal.system import Admitted, Knock
+from symbiote.security.people import ACCOUNT, NAME, People
 
 routes = web.RouteTableDef()
 
 
 class NewToken(Section):
-    user: str = Field(pattern=r"^\w[\w .@+-]{0,63}$")
+    user: str = Field(pattern=f"^{NAME}$")
     role: Role = "guest"
+
+
+class NewGuest(Section):
+    channel: str = Field(pattern=r"^[a-z][a-z0-9_-]{0,31}$")
+    id: str = Field(pattern=f"^{ACCOUNT}$")
+    linked: str | None = Field(default=None, alias="as", pattern=f"^{NAME}$", description="The guest's one name.")
 
 
 @routes.post("/api/v1/tokens")
@@ -22,3 +32,56 @@ async def issue(request: web.Request) -> web.Response:
     owner_only(request)
     sent = await body(request, NewToken)
     return answer({"token": await use(request, People).issue(sent.user, sent.role)})
+
+
+@routes.get("/api/v1/tokens")
+async def tokens(request: web.Request) -> web.Response:
+    """List the issued tokens, without their values."""
+    owner_only(request)
+    listed = [
+        {"id": key, "user": row.person.name, "role": row.person.role, "created": _when(row.at)}
+        for key, row in use(request, People).tokens().items()
+    ]
+    return answer({"tokens": listed})
+
+
+@routes.delete("/api/v1/tokens/{id}")
+async def revoke(request: web.Request) -> web.Response:
+    """Revoke a token, and end the requests and streams that it has open."""
+    owner_only(request)
+    await use(request, Guard).revoke(request.match_info["id"])
+    return answer({"ok": True})
+
+
+@routes.get("/api/v1/people")
+async def people(request: web.Request) -> web.Response:
+    """List the admitted guests, and the strangers who wrote."""
+    owner_only(request)
+    known = use(request, People)
+    return answer({"guests": list(map(_account, known.admitted())), "requests": list(map(_account, known.requests()))})
+
+
+@routes.post("/api/v1/people")
+async def admit(request: web.Request) -> web.Response:
+    """Admit an account as a guest. With `as`, link it to the other accounts and tokens of that name."""
+    owner_only(request)
+    sent = await body(request, NewGuest)
+    return answer(_account(await use(request, People).admit(sent.channel, sent.id, sent.linked)))
+
+
+@routes.delete("/api/v1/people/{key}")
+async def remove(request: web.Request) -> web.Response:
+    """Remove a guest, or dismiss a request."""
+    owner_only(request)
+    await use(request, People).remove(request.match_info["key"])
+    return answer({"ok": True})
+
+
+def _account(row: Admitted | Knock) -> dict[str, str | None]:
+    channel, _, user_id = row.key.partition(":")
+    link = {"as": row.linked or None} if isinstance(row, Admitted) else {}
+    return {"key": row.key, "channel": channel, "id": user_id, "name": row.who, "at": _when(row.at), **link}
+
+
+def _when(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")

@@ -8,8 +8,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from symbiote.agent.agent import Stopping
-from symbiote.api import chat, graph, memory, page, people, sessions, status, tools, usage
-from symbiote.api.guard import Guard, Unauthorized
+from symbiote.api import approvals, chat, graph, memory, page, people, sessions, status, tools, usage
+from symbiote.api.guard import Guard, TooOften, Unauthorized
 from symbiote.api.wire import CALLER, LARGEST_BODY, SERVICES, answer, use
 from symbiote.config.load import Config
 from symbiote.core import errors
@@ -17,7 +17,7 @@ from symbiote.core.models import ProviderError
 
 log = logging.getLogger(__name__)
 
-RESOURCES = (people, chat, sessions, memory, graph, status, tools, usage, page)
+RESOURCES = (approvals, people, chat, sessions, memory, graph, status, tools, usage, page)
 OPEN = {status.health, page.index, page.static, page.login}
 STATUS = {
     Unauthorized: 401,
@@ -51,12 +51,18 @@ async def _front(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         guard = use(request, Guard)
         guard.check_place(request)
-        if request.match_info.handler not in OPEN:
-            request[CALLER] = guard.identify(request)
-        return await handler(request)
+        route = request.match_info.handler
+        if route in OPEN:
+            return await handler(request)
+        async with guard.visit(request, is_stream=route is sessions.events) as person:
+            request[CALLER] = person
+            return await handler(request)
     except errors.SymbioteError as error:
         code = next((code for kind, code in STATUS.items() if isinstance(error, kind)), 400)
-        return answer({"error": use(request, Config).redact(str(error))}, code)
+        response = answer({"error": use(request, Config).redact(str(error))}, code)
+        if isinstance(error, TooOften):
+            response.headers["Retry-After"] = str(error.retry_after)
+        return response
     except web.HTTPRequestEntityTooLarge:
         return answer({"error": f"The body is larger than the limit of {LARGEST_BODY // 2**20} MB."}, 413)
     except web.RequestPayloadError as error:

@@ -21,6 +21,9 @@ COMMANDS = (
     "chat",
     "memory",
     "usage",
+    "pair",
+    "approvals",
+    "doctor",
 )
 EX_CONFIG = 78  # tells a service manager not to try again
 

@@ -1,20 +1,36 @@
-"""The people who may talk to the agent, and their tokens."""
+"""The people who may talk to the agent, their tokens, and the strangers who asked."""
 
 import hashlib
+import re
 import secrets
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
+from symbiote.core.errors import NotFound
 from symbiote.core.people import OWNER, Person, Role
-from symbiote.journal.system import System, Token
+from symbiote.core.text import shorten
+from symbiote.journal.system import Admitted, Announced, Knock, System, Token
+from symbiote.security.rates import RateLimit
+
+NAME = r"\w[\w .@+-]{0,63}"
+"""It has no colon, so no name can pass for an account's key."""
+ACCOUNT = r"[A-Za-z0-9_.:@+-]{1,100}"
+MOST_KNOCKS = 100
+KNOCKS_A_MINUTE = 120
+NOTICES_A_DAY = 5
 
 
 class People:
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, tell_owner: Callable[[str], None]) -> None:
         self._system = system
+        self._tell_owner = tell_owner
+        self._knocking = RateLimit(KNOCKS_A_MINUTE)
 
     async def issue(self, user: str, role: Role) -> str:
         """A new token. Only its hash is stored."""
         token = f"sym_{secrets.token_urlsafe(32)}"
-        self._system.put(Token(_hash(token), Person(OWNER.id if role == "owner" else user, role, user)))
+        self._system.put(Token(_hash(token), Person(OWNER.id, role, user) if role == "owner" else _named(user)))
         await self._system.sync()
         return token
 
@@ -22,6 +38,92 @@ class People:
         row = self._system.rows(Token).get(_hash(token))
         return row.person if row else None
 
+    def tokens(self) -> dict[str, Token]:
+        """By id, oldest first."""
+        return {_short(key): row for key, row in self._system.rows(Token).items()}
+
+    async def revoke(self, public_id: str) -> None:
+        if not (row := self.tokens().get(public_id)):
+            raise NotFound(f"There is no token with the id {public_id}. `symbiote pair` lists them.")
+        self._system.remove(Token, row.key)
+        await self._system.sync()
+
+    def identify(
+        self, channel: str, user_ids: Sequence[str], name: str, *, owners: Collection[str], guests: Collection[str]
+    ) -> Person | None:
+        """Who has these ids on a chat channel; None for a stranger. The display name decides nothing."""
+        if any(each in owners for each in user_ids):
+            return replace(OWNER, name=_inert(name))
+        admitted = self._system.rows(Admitted)
+        rows = [admitted[key] for each in user_ids if (key := f"{channel}:{each}") in admitted]
+        if linked := next((row.linked for row in rows if row.linked), ""):
+            return _named(linked)
+        keys = [f"{channel}:{each}" for each in guests if each in user_ids] + [row.key for row in rows]
+        return Person(keys[0], "guest", _inert(name)) if keys else None
+
+    def asked(self, channel: str, user_id: str, name: str) -> None:
+        """A stranger wrote. The owner hears of each one once, and of only a few a day."""
+        key, knocks = f"{channel}:{user_id}", self._system.rows(Knock)
+        if key not in knocks:
+            if not (re.fullmatch(ACCOUNT, user_id) and self._knocking.take(channel)):
+                return
+            if len(knocks) >= MOST_KNOCKS:  # A flood pushes out its own before any that the owner knows of.
+                self._system.remove(Knock, min(knocks.values(), key=lambda row: row.told).key)
+            self._system.put(Knock(key, _inert(name)))
+        knock, now = knocks[key], time.time()
+        past = self._system.rows(Announced).get("strangers")
+        recent = [moment for moment in past.times if now - moment < 86400] if past else []
+        if knock.told or len(recent) >= NOTICES_A_DAY:
+            return
+        self._system.put(replace(knock, told=True), Announced("strangers", (*recent, now)))
+        who = f'A stranger who goes by "{knock.who}"' if knock.who else "A stranger"
+        last = " Any more today are listed by `symbiote pair`." if len(recent) + 1 == NOTICES_A_DAY else ""
+        self._tell_owner(f"{who} wrote and got no answer. To make them a guest: `symbiote pair admit {key}`.{last}")
+
+    def admitted(self) -> list[Admitted]:
+        return list(self._system.rows(Admitted).values())
+
+    def requests(self) -> list[Knock]:
+        return [row for row in self._system.rows(Knock).values() if not row.dismissed]
+
+    async def admit(self, channel: str, user_id: str, linked: str | None) -> Admitted:
+        """With a name, the account is the same guest as every account and token of that name."""
+        key = f"{channel}:{user_id}"
+        before = self._system.rows(Admitted).get(key)
+        known = before or self._system.rows(Knock).get(key)
+        self._system.put(Admitted(key, known.who if known else "", linked or (before.linked if before else "")))
+        self._system.remove(Knock, key)
+        row = self._system.rows(Admitted)[key]
+        await self._system.sync()
+        return row
+
+    async def remove(self, key: str) -> None:
+        """Remove a guest or dismiss a request. The owner is not told when they write again."""
+        known = self._system.rows(Admitted).get(key) or self._system.rows(Knock).get(key)
+        if not known:
+            raise NotFound(f"{key} is neither admitted nor asking. A guest in the settings is removed there.")
+        self._system.remove(Admitted, key)
+        self._system.put(Knock(key, known.who, told=True, dismissed=True))
+        await self._system.sync()
+
+
+def token_id(token: str) -> str:
+    """Names a token in lists, and cannot be used to sign in."""
+    return _short(_hash(token))
+
+
+def _named(name: str) -> Person:
+    return Person(f"~{name}" if name == OWNER.id else name, "guest", name)
+
+
+def _inert(name: str) -> str:
+    """Letters, digits and spaces alone, so that it can hold no link, mention, markup or command."""
+    return shorten(re.sub(r"[\W_]+", " ", name[:200]), 32)
+
 
 def _hash(token: str) -> str:
     return hashlib.sha256(token.encode("utf-8", "replace")).hexdigest()
+
+
+def _short(digest: str) -> str:
+    return digest[:12]

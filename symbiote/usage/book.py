@@ -26,12 +26,15 @@ class Day:
     starts: float
     ends: float
     totals: Totals = field(default_factory=Totals)
+    guests: Totals = field(default_factory=Totals)
     sessions: defaultdict[str, Totals] = field(default_factory=lambda: defaultdict(Totals))
     warned: set[tuple[int, float]] = field(default_factory=set)
 
     def add(self, spent: Spent) -> None:
         self.totals.add(spent)
         self.sessions[spent.session].add(spent)
+        if spent.for_guest:
+            self.guests.add(spent)
 
 
 class Book:

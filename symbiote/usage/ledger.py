@@ -33,10 +33,12 @@ class _Hold:
 class Ledger:
     def __init__(self, config: Config, tell_owner: Callable[[str], None]) -> None:
         self.cap = config.settings.budget.daily_usd
+        self._guest_cap = round(self.cap * config.settings.guests.budget_share, 10)
         self._tell_owner = tell_owner
         self._cure = f"raise budget.dailyUsd in {config.path.name} and run `symbiote restart`"
         self._in_flight: dict[str, float] = {}
         """The most that each priced request under way can cost."""
+        self._guests_in_flight: dict[str, float] = {}
         self._book = Book(config, self._in_flight)
         self._rates: dict[Tariff, Rate] = {}
 
@@ -53,15 +55,20 @@ class Ledger:
             usage=prompt,
             usd=rate.cost(prompt),
             unpriced=not rate.known,
+            for_guest=request.for_guest,
             until=0,
         )
         hold = _Hold(partial(self._settle, spent, rate))
         if most := rate.cost(Usage(max(request.input_tokens, 1), request.max_tokens)):
             # Nothing is awaited between the check and the reservation, so two requests cannot share the last dollar.
             day = self._book.today()
+            if request.for_guest:
+                self._check_guests(day, most)
             self._check(day, tariff, most)
             journal = self._book.write(replace(spent, provisional=True, until=day.ends))
             self._in_flight[spent.id] = most
+            if request.for_guest:
+                self._guests_in_flight[spent.id] = most
             try:
                 await journal.sync()
             except BaseException:
@@ -90,6 +97,16 @@ class Ledger:
         book = self._book
         empty = Report(self.today(), self.cap)
         return await asyncio.to_thread(fill, empty, book, book.today().date, days, list(book.unwritten))
+
+    def _check_guests(self, day: Day, most: float) -> None:
+        """A guest reads this refusal, so it names no sums."""
+        if round(day.guests.usd + most, 10) > self._guest_cap:
+            raise OverBudget(
+                f"This would pass the guests' share of the daily budget. The day ends {self._end(day)}. "
+                "The owner can raise guests.budgetShare."
+            )
+        if round(day.guests.usd + sum(self._guests_in_flight.values()) + most, 10) > self._guest_cap:
+            raise OverBudget("Requests under way hold the guests' share of the daily budget. Try again in a moment.")
 
     def _check(self, day: Day, tariff: Tariff, most: float) -> None:
         used, held = day.totals.usd, sum(self._in_flight.values())
@@ -124,6 +141,7 @@ class Ledger:
             return
         finally:
             self._in_flight.pop(held.id, None)
+            self._guests_in_flight.pop(held.id, None)
         spent.until = day.ends
         for used in billed([spent]):
             day.add(used)

@@ -22,6 +22,7 @@ class Spent(Booked, name="spend.request"):
     usage: Usage
     usd: float
     unpriced: bool = False
+    for_guest: bool = False
     provisional: bool = False
     """Written before the request leaves. It stands unless a later record has the same id."""
 

@@ -2,6 +2,7 @@ import asyncio
 import errno
 import json
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -141,3 +142,16 @@ async def test_a_shared_chat_sees_only_its_own_figures(start):
     await spend(ledger, 3)
     assert "$3.00" in ledger.describe("b", private=True) and "$3.00" in ledger.describe("a", private=False)
     assert ledger.describe("b", private=False).count("$") == ledger.describe("b", private=False).count("$0.00") == 1
+
+
+async def test_guests_stay_within_their_share_in_flight_and_after_a_restart(start, told):
+    ledger, request = start(), replace(REQUEST, for_guest=True)
+    hold = await ledger.hold(PAID, request)
+    with pytest.raises(OverBudget, match="under way"):
+        await ledger.hold(PAID, request)
+    hold.settle(Usage(1000))
+    for each in ledger, start():
+        with pytest.raises(OverBudget, match="budgetShare"):
+            await each.hold(PAID, request)
+    await spend(ledger, 2)
+    assert not told

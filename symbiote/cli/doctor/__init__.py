@@ -1,0 +1,55 @@
+"""`symbiote doctor`."""
+
+import json
+import sys
+from dataclasses import asdict
+
+import click
+
+from symbiote.cli.doctor import exposure, health
+from symbiote.cli.doctor.finding import Finding, Patient, wrong
+from symbiote.cli.terminal import show
+from symbiote.config.home import Home
+from symbiote.core.errors import SymbioteError
+
+CHECKS = {
+    "config": health.config,
+    "daemon": health.daemon,
+    "providers": health.providers,
+    "sandbox": health.sandbox,
+    "extras": health.extras,
+    "files": exposure.files,
+    "token": exposure.token,
+    "network": exposure.network,
+    "grants": exposure.grants,
+}
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def doctor(as_json: bool) -> None:
+    """Check the set-up, and say how to cure what is wrong. Exits with 1 if anything is.
+
+    Each provider is sent one tiny request.
+    """
+    patient = Patient(Home.default())
+    found: list[tuple[str, Finding]] = []
+    for name in CHECKS:
+        for each in _run(name, patient):
+            found.append((name, each))
+            if not as_json:
+                show(f"{each.level:<8}{name}: {each.text}" + (f"\n{'':<8}Cure: {each.cure}" if each.cure else ""))
+    healthy = all(each.level != "wrong" for _, each in found)
+    if as_json:
+        show(json.dumps({"ok": healthy, "checks": [{"check": name} | asdict(each) for name, each in found]}, indent=2))
+    sys.exit(0 if healthy else 1)
+
+
+def _run(name: str, patient: Patient) -> list[Finding]:
+    found = []
+    try:
+        for each in CHECKS[name](patient):
+            found.append(each)
+    except (SymbioteError, OSError) as error:
+        found.append(wrong(str(error), "Mend that, and run `symbiote doctor` again."))
+    return [Finding(each.level, patient.redact(each.text), patient.redact(each.cure)) for each in found]

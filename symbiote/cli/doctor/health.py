@@ -1,0 +1,97 @@
+"""Checks that things work."""
+
+import asyncio
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from symbiote.cli.client import Client
+from symbiote.cli.doctor.finding import Finding, Patient, ok, warning, with_config, wrong
+from symbiote.config.home import Home
+from symbiote.config.load import Config
+from symbiote.config.settings import ProviderSettings
+from symbiote.core.errors import SymbioteError
+from symbiote.core.models import ProviderError
+
+EXTRAS = {"semantic": ("numpy", "onnxruntime", "tokenizers")}
+
+
+def config(patient: Patient) -> Iterator[Finding]:
+    from symbiote.daemon.wiring import wire
+
+    try:
+        loaded = patient.load()
+        # Each part checks its own settings as it is built. A scratch home leaves the real one as it is.
+        with TemporaryDirectory() as scratch:
+            wire(Config(Home(Path(scratch)), loaded.path, loaded.settings, loaded.env, loaded.redact), None, ())
+    except SymbioteError as error:
+        yield wrong(str(error), "Edit the file, and run `symbiote doctor` again. Some checks wait for that.")
+    else:
+        yield ok(f"{loaded.path} is valid." if loaded.path.exists() else "There is no settings file; defaults apply.")
+
+
+def daemon(patient: Patient) -> Iterator[Finding]:
+    if not (patient.instance and patient.instance.url):
+        yield ok("It is starting." if patient.instance else "It is not running, so its channels were not checked.")
+        return
+    status = Client(patient.home).get("status")
+    yield ok(f"It is running at {patient.instance.url}.")
+    for problem in status["problems"]:
+        yield wrong(problem, "`symbiote logs` has the details.")
+    for name, channel in status["channels"].items():
+        text = f"The channel {name} is {channel['state']}. {channel['detail']}".strip()
+        report = wrong if channel["state"] == "down" else warning
+        yield ok(text) if channel["state"] == "connected" else report(text, f"See channels.{name} and `symbiote logs`.")
+
+
+def providers(patient: Patient) -> Iterator[Finding]:
+    if patient.instance and patient.instance.launch.local is not None:
+        yield ok("The daemon was started with a local model.")
+    elif patient.config:
+        yield from asyncio.run(_try_chain(patient.config))
+
+
+async def _try_chain(config: Config) -> list[Finding]:
+    from symbiote.providers.discover import NO_PROVIDER, discover
+
+    chain = config.settings.chain or await discover(config.env)
+    found = await asyncio.gather(*(_try(entry, config) for entry in chain))
+    return found or [wrong("There is no model to answer with.", NO_PROVIDER)]
+
+
+async def _try(entry: ProviderSettings, config: Config) -> Finding:
+    from symbiote.providers.discover import check
+
+    name = "/".join(filter(None, (entry.type, entry.model)))
+    try:
+        await check(entry, config.env)
+    except SymbioteError as error:
+        if isinstance(error, ProviderError) and error.status in (401, 403):
+            return wrong(f"{name}: {error}", f"Put a valid key in {config.home.env}, or run `symbiote init`.")
+        return wrong(f"{name}: {error}", f"See that the service is up, and check its entry in {config.path}.")
+    return ok(f"{name} answers.")
+
+
+def sandbox(patient: Patient) -> Iterator[Finding]:
+    from symbiote.security.sandbox import Sandbox
+    from symbiote.security.workspace import Workspace
+
+    with TemporaryDirectory() as scratch:  # The trial makes files in its workspace.
+        home = Home(Path(scratch))
+        home.create()
+        problem = asyncio.run(Sandbox(Workspace(home, (), home.settings)).problem())
+    yield warning("Commands have no sandbox.", problem) if problem else ok("Commands run in a sandbox.")
+
+
+@with_config
+def extras(config: Config) -> Iterator[Finding]:
+    needed = {"semantic": config.settings.memory.semantic}
+    for name, modules in EXTRAS.items():
+        install = f"pip install 'symbiote[{name}]'"
+        if all(map(find_spec, modules)):
+            yield ok(f"{name} is installed.")
+        elif needed.get(name):
+            yield wrong(f"The settings use {name}, which is not installed.", install)
+        else:
+            yield ok(f"{name} is not installed. To add it: {install}")
