@@ -11,12 +11,12 @@ from symbiote.daemon.app import Daemon
 
 
 @asynccontextmanager
-async def in_process(folder, model, tools=(), **settings):
+async def in_process(folder, model, own_tools=(), /, **settings):
     home = Home(folder)
     home.create()
     unused = {"type": "openai-compatible", "model": "unused", "baseUrl": "http://127.0.0.1:9"}
     home.settings.write_text(json.dumps({"webPort": 0, "providers": [unused], **settings}), encoding="utf-8")
-    daemon = Daemon(load(home), model, tools)
+    daemon = Daemon(load(home), model, own_tools)
     await daemon.start()
     try:
         yield daemon

@@ -16,6 +16,7 @@ from symbiote.core import events as ev
 from symbiote.core.errors import Busy, Forbidden, StorageError, SymbioteError
 from symbiote.core.inbound import Inbound, Priority, check_session_id
 from symbiote.journal.shelf import Shelf, opening
+from symbiote.security.rates import RateLimit
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,16 @@ class Stopping(SymbioteError):
 
 
 class Agent:
-    def __init__(self, settings: SessionSettings, shelf: Shelf, loop: Loop, commands: Commands, outbox: Outbox) -> None:
+    def __init__(
+        self,
+        settings: SessionSettings,
+        shelf: Shelf,
+        loop: Loop,
+        commands: Commands,
+        outbox: Outbox,
+        guest_rate: RateLimit,
+    ) -> None:
+        self._guest_rate = guest_rate
         self.shelf = shelf
         self.commands = commands
         self.bus = Bus(self._serve, settings.max_concurrent)
@@ -89,6 +99,9 @@ class Agent:
             command = self.commands.recognise(session, message)
             if command not in ("stop", "status") and self.backlog(message.priority) >= self._settings.max_queued:
                 raise Busy("Too many messages are waiting, so this one was not taken. Try again soon, or send /stop.")
+            limited = message.by_person and not message.sender.is_owner and not (command == "stop" and state.turn)
+            if limited and not self._guest_rate.take(message.sender.id):
+                raise Busy("That is too many messages at once, so this one was not taken. Wait a minute.")
             session.record(ev.Accepted(message, command))
             if session.private:
                 self.owner_last_wrote = session.id
@@ -115,7 +128,7 @@ class Agent:
                     if message.id in item.answers:
                         yield item
                         return
-                elif ours := ours or (isinstance(item, ev.ContextAttached) and message.id in item.message_ids):
+                elif ours := ours or message.id in _joining(item):
                     yield item
         raise Stopping("Symbiote is stopping. The message is kept, and will be answered when it is back.")
 
@@ -123,7 +136,8 @@ class Agent:
         """Have the session's next piece of work done, if it has one."""
         self._outbox.flush(session)
         if turn := session.state.turn:
-            self.bus.wake(session.id, turn.opener.priority)
+            if not turn.held or session.state.release():
+                self.bus.wake(session.id, turn.opener.priority)
         elif accepted := self._next(session):
             self.bus.wake(session.id, accepted.message.priority)
 
@@ -243,3 +257,10 @@ class Agent:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+
+def _joining(item: ev.Live) -> tuple[str, ...]:
+    """The messages that become part of the running turn with this event."""
+    if isinstance(item, ev.ApprovalDecided):
+        return (item.message_id,)
+    return item.message_ids if isinstance(item, ev.ContextAttached) else ()

@@ -1,89 +1,155 @@
-"""Runs the calls of one model reply, so that no effect happens twice."""
+"""Runs the calls of one model reply: each past the policy, and no effect twice."""
 
 import asyncio
 import json
 import logging
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from symbiote.agent.history import UNKNOWN
 from symbiote.agent.session import Session
+from symbiote.agent.state import Turn
 from symbiote.core.errors import SymbioteError
-from symbiote.core.events import ToolFinished, ToolStarted
-from symbiote.core.inbound import Inbound
+from symbiote.core.events import ApprovalAsked, ToolFinished, ToolStarted
 from symbiote.core.messages import ToolCall
 from symbiote.core.text import excerpt, well_formed
 from symbiote.core.tools import BoundCall, ToolContext, ToolError, ToolResult
+from symbiote.security.labels import Labels
+from symbiote.security.policy import Concern, Policy
 from symbiote.security.workspace import Workspace
 from symbiote.tools.registry import Toolbox
 
 log = logging.getLogger(__name__)
 
 LONGEST_RESULT = 20_000
+KEPT_SECONDS = 86400
 SIDE_BY_SIDE = 8
+REFUSALS = {
+    "denied": "The owner denied this call. Do not try to get round that.",
+    "expired": "The owner did not approve this call in time, so it was not run.",
+    "withdrawn": "Not run: it needed approval, and a new message came first.",
+}
 
 
+@dataclass
 class Calls:
-    def __init__(self, toolbox: Toolbox, workspace: Workspace, services: Mapping[type, Any]) -> None:
-        self._toolbox = toolbox
-        self._workspace = workspace
-        self._services = services
+    toolbox: Toolbox
+    policy: Policy
+    workspace: Workspace
+    labels: Labels
+    services: Mapping[type, Any]
+    ask_owner: Callable[[Session, ApprovalAsked], None]
+    _next_tidy: float = 0
 
-    async def run(self, session: Session, asker: Inbound) -> None:
-        """Run the next call, or the next few side by side if none of them has an effect."""
-        batch: list[tuple[ToolCall, BoundCall]] = []
+    async def run(self, session: Session, turn: Turn) -> None:
+        """Run the next call, or the next few side by side if none of them has an effect; or hold it for approval."""
+        batch: list[tuple[BoundCall, ToolContext]] = []
         for call in session.state.history.open_calls[:SIDE_BY_SIDE]:
             try:
-                bound = self._toolbox.bind(call, asker.sender)
-                if call.id in session.state.history.started and not bound.tool.traits.replay:
-                    raise ToolError(UNKNOWN)
+                bound, context, concerns = await self._vet(session, turn, call)
             except ToolError as error:
-                self._finish(session, call, call.name, ToolResult(str(error), failed=True))
+                self._finish(session, call.id, call.name, ToolResult(str(error), failed=True))
                 continue
-            if bound.tool.traits.effect != "none":
-                batch = batch or [(call, bound)]
+            alone = bound.tool.traits.effect != "none"
+            if batch and (alone or concerns):
                 break
-            batch.append((call, bound))
+            if concerns:
+                return self.ask_owner(session, self._question(call, bound, concerns))
+            batch.append((bound, context))
+            if alone:
+                break
         async with asyncio.TaskGroup() as group:
-            for call, bound in batch:
-                group.create_task(self._run(session, asker, call, bound))
+            for bound, context in batch:
+                group.create_task(self._run(session, bound, context))
+        return None
 
-    async def _run(self, session: Session, asker: Inbound, call: ToolCall, bound: BoundCall) -> None:
-        tool = bound.tool
-        session.record(ToolStarted(call.id, tool.name, json.dumps(bound.arguments, ensure_ascii=False)))
-        if tool.traits.effect != "none" or not tool.traits.replay:
-            await session.journal.sync()
+    async def _vet(self, session: Session, turn: Turn, call: ToolCall) -> tuple[BoundCall, ToolContext, list[Concern]]:
+        state, decision = session.state, turn.decisions.get(call.id)
+        if decision in REFUSALS:
+            raise ToolError(REFUSALS[decision])
+        bound = self.toolbox.bind(call, turn.opener.sender)
+        if call.id in state.history.started and not bound.tool.traits.replay:
+            raise ToolError(UNKNOWN)
         context = ToolContext(
             session_id=session.id,
             call_id=call.id,
-            sender=asker.sender,
-            chat=asker.chat,
-            services=self._services,
-            tainted=session.state.history.tainted,
+            sender=turn.opener.sender,
+            chat=turn.opener.chat,
+            services=self.services,
+            tainted=state.tainted,
+            approved=True,
         )
+        concerns = await self.policy.judge(bound, context, state.history.links)
+        if decision == "approved":
+            return bound, context, []
+        if concerns and state.news():
+            raise ToolError(REFUSALS["withdrawn"])
+        return bound, context, concerns
+
+    def _question(self, call: ToolCall, bound: BoundCall, concerns: list[Concern]) -> ApprovalAsked:
+        return ApprovalAsked(
+            call_id=call.id,
+            tool=bound.tool.name,
+            arguments=_arguments(bound),
+            reason="; ".join(concern.reason for concern in concerns),
+            widens=tuple(each.permit for each in concerns) if all(each.permit for each in concerns) else (),
+            lasting=tuple(each.permit for each in concerns if each.lasts),
+            expires=time.time() + self.policy.settings.approval_minutes * 60,
+        )
+
+    async def _run(self, session: Session, bound: BoundCall, context: ToolContext) -> ToolResult:
+        tool = bound.tool
+        session.record(ToolStarted(context.call_id, tool.name, _arguments(bound)))
+        if tool.traits.effect != "none" or not tool.traits.replay:
+            await session.journal.sync()
         try:
             result = await bound.run(context)
         except SymbioteError as error:
-            result = ToolResult(str(error), failed=True)
+            result = ToolResult(str(error), failed=True, untrusted=_untrusted_error(bound, context))
         except Exception as error:
             log.exception("The tool %s failed.", tool.name)
             result = ToolResult(f"{type(error).__name__}: {error}", failed=True)
-        self._finish(
-            session, call, tool.name, result, not tool.traits.trusted if result.untrusted is None else result.untrusted
-        )
+        if result.untrusted is None:
+            result = replace(result, untrusted=not tool.traits.trusted)
+        self._finish(session, context.call_id, tool.name, result)
+        return result
 
-    def _finish(self, session: Session, call: ToolCall, name: str, result: ToolResult, untrusted: bool = False) -> None:
-        text = session.journal.redact(well_formed(result.text)) or "(no output)"
+    def _finish(self, session: Session, call_id: str, name: str, result: ToolResult) -> None:
+        text, untrusted = session.journal.redact(well_formed(result.text)) or "(no output)", bool(result.untrusted)
         if len(text) > LONGEST_RESULT:
-            text = excerpt(text, LONGEST_RESULT, keep_whole(self._workspace, call.id, text))
-        session.record(ToolFinished(call.id, name, text, result.failed, result.images, untrusted))
+            text = excerpt(text, LONGEST_RESULT, self.keep_whole(session, call_id, text, untrusted))
+        session.record(ToolFinished(call_id, name, text, result.failed, result.images, untrusted, result.links))
+
+    def keep_whole(self, session: Session, name: str, text: str, untrusted: bool) -> str:
+        """Save a text that the model is shown only in part, and say where it is."""
+        if not session.private:  # Others cannot read the workspace, nor fill it.
+            return "It is too long to show."
+        path = f".output/{name}.txt"
+        try:
+            if untrusted:
+                self.labels.mark(path)
+            self.workspace.write_bytes(path, text.encode())
+        except (SymbioteError, OSError) as error:
+            return f"The whole could not be saved: {error}"
+        return f"Page through the whole with read: {path}"
+
+    async def tidy(self) -> None:
+        """Saved output is for the work at hand. An untrusted file that stayed would taint every later command."""
+        folder = self.workspace.root / ".output"
+        if time.time() >= self._next_tidy and not folder.is_symlink():
+            self._next_tidy = time.time() + 3600
+            for path in folder.glob("*.txt"):
+                if path.lstat().st_mtime < time.time() - KEPT_SECONDS:
+                    path.unlink(missing_ok=True)
 
 
-def keep_whole(workspace: Workspace, name: str, text: str) -> str:
-    """Save a text that the model is shown only in part, and say where it is."""
-    path = f".output/{name}.txt"
-    try:
-        workspace.write_bytes(path, text.encode())
-    except (SymbioteError, OSError) as error:
-        return f"The whole could not be saved: {error}"
-    return f"Page through the whole with read: {path}"
+def _arguments(bound: BoundCall) -> str:
+    return json.dumps(bound.arguments, ensure_ascii=False)
+
+
+def _untrusted_error(bound: BoundCall, context: ToolContext) -> bool | None:
+    """A missing file or a bad workdir is reported in our own words; a server's refusal may quote the server."""
+    reach = bound.tool.reach(bound.arguments, context)
+    return False if reach and (reach.reads or reach.command) and not (reach.url or reach.site) else None

@@ -23,6 +23,8 @@ class History:
     """The memory records that are in the window, said here or recalled, each with its mark."""
     floor: int = 0
     """All that was said from this event on is in the window."""
+    links: set[str] = field(default_factory=set)
+    """URLs that the model did not compose: they stood in a private chat's messages or in fetched content."""
     tainted: bool = False
     """Some message may hold an outsider's words."""
     size: int = 0

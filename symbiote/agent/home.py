@@ -27,11 +27,11 @@ class HomeChat:
                 return self._agent.session(first.session_id)
         return None
 
-    def tell(self, text: str) -> None:
-        log.warning("%s", text)
+    def tell(self, text: str, approval: str = "") -> None:
+        log.warning("%s", f"The call {approval} waits for approval: see `symbiote approvals`." if approval else text)
         try:
             if (session := self.session()) and session.state.first:
-                session.record(ReplyQueued(text, session.state.first.chat))
+                session.record(ReplyQueued(text, session.state.first.chat, approval=approval))
                 self._agent.wake(session)
         except StorageError as error:
             log.error("The owner could not be told: %s", error)

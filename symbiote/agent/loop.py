@@ -40,9 +40,9 @@ class Loop:
     blobs: Blobs
 
     async def run(self, session: Session) -> None:
-        """Carry the session's turn to its end."""
+        """Carry the session's turn to its end, or until it is held for the owner's approval."""
         try:
-            while turn := session.state.turn:
+            while (turn := session.state.turn) and (not turn.held or session.state.release()):
                 await self._step(session, turn)
         except OverBudget as error:
             session.end_turn(_for_audience(session, str(error), "My allowance for today is used up."), "refused")
@@ -60,8 +60,10 @@ class Loop:
             self._answer(session, turn.answer)
         elif turn.crashes >= TRIES:
             session.end_turn(GAVE_UP, "failed", "crashes")
+        elif turn.held:
+            session.record(ev.ApprovalDecided(turn.held.call_id, state.release() or "withdrawn"))
         elif state.history.open_calls:
-            await self.calls.run(session, turn.opener)
+            await self.calls.run(session, turn)
         elif news := state.news():
             await self._attach(session, news)
         elif stuck := turn.progress.stuck():
@@ -97,6 +99,7 @@ class Loop:
                 prefer=session.state.model,
                 session_id=session.id,
                 cause="blink" if turn.blinks else "chat",
+                for_guest=not turn.opener.sender.is_owner,
                 squeezed=squeezes == SQUEEZES,
             )
             try:

@@ -47,7 +47,9 @@ class Outbox:
                 if reply.chat.channel not in self.channels:
                     raise Undeliverable(f"The channel {reply.chat.channel} is not enabled.")
                 await session.journal.sync()
-                await self.channels[reply.chat.channel].send(Outgoing(id=stable_id, chat=reply.chat, text=reply.text))
+                await self.channels[reply.chat.channel].send(
+                    Outgoing(id=stable_id, chat=reply.chat, text=reply.text, approval=reply.approval)
+                )
             except Undeliverable as error:
                 log.warning("A reply in session %s cannot be delivered: %s", session.id, error)
                 return ReplyFailed(reply.seq, str(error))

@@ -34,5 +34,6 @@ class Progress:
         """What keeps failing, if something does."""
         steps = self._failed.values()
         if self._last and (any(len(each) >= SAME_FAILURE for each in steps) or len(set().union(*steps)) >= ANY_FAILURE):
-            return f"I stopped because {self._last.name} keeps failing: {shorten(self._last.text, 300)}"
+            cause = "\n".join(self._last.text.split("\n")[1:-1]) if self._last.untrusted else self._last.text
+            return f"I stopped because {self._last.name} keeps failing: {shorten(cause, 300)}"
         return ""

@@ -62,7 +62,7 @@ class Scrub:
                 calls = tuple(replace(call, arguments=self._echo(call.arguments)) for call in message.calls)
                 text = self._echo(message.text)
                 return replace(event, message=AssistantMessage(text, calls, None if self._seen else message.reasoning))
-            case ev.ToolStarted():
+            case ev.ToolStarted() | ev.ApprovalAsked():
                 return replace(event, arguments=self._echo(event.arguments))
             case ev.ToolFinished():
                 lines = event.text.split("\n")

@@ -59,6 +59,7 @@ async def account(
             prefer=session.state.model,
             session_id=session.id,
             cause=cause,
+            for_guest=not (session.state.turn.opener.sender.is_owner if session.state.turn else session.private),
             optional=True,
         )
         try:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from symbiote.agent.calls import keep_whole
+from symbiote.agent.calls import Calls
 from symbiote.agent.history import BYTES_PER_TOKEN, History, clipped, size_of
 from symbiote.agent.remembering import Remembering
 from symbiote.agent.session import Session
@@ -14,7 +14,6 @@ from symbiote.core.inbound import Inbound
 from symbiote.core.messages import Message, UserMessage
 from symbiote.core.models import Models, ToolSpec
 from symbiote.core.text import shorten
-from symbiote.security.workspace import Workspace
 
 LEVELS = ((0.9, 0.1), (0.8, 0.2), (0.7, 0.3))
 """From so full, the share of the room that the recent messages keep."""
@@ -43,10 +42,10 @@ class Gauge:
 
 
 class Window:
-    def __init__(self, models: Models, remembering: Remembering, workspace: Workspace, most_tokens: int) -> None:
+    def __init__(self, models: Models, remembering: Remembering, calls: Calls, most_tokens: int) -> None:
         self._models = models
         self._remembering = remembering
-        self._workspace = workspace
+        self._calls = calls
         self._most_tokens = most_tokens
         self._tools: tuple[Sequence[ToolSpec], int] = ((), 0)
 
@@ -102,10 +101,9 @@ class Window:
         return f"{so_far[:room]}\nOlder messages were cut. The user had said:\n" + "\n".join(said)[-room:]
 
     def _keep(self, session: Session, messages: list[Message], clip: int) -> str:
-        if not session.private:  # Others cannot read the workspace, nor fill it.
-            return "It is too long to show."
         whole = "\n\n".join(message.text for message in messages if len(message.text) > clip)
-        return keep_whole(self._workspace, f"{session.journal.path.stem}-{session.journal.seq}", whole) if whole else ""
+        name = f"{session.journal.path.stem}-{session.journal.seq}"
+        return self._calls.keep_whole(session, name, whole, session.state.tainted) if whole else ""
 
 
 def _cut(history: History, gauge: Gauge, tokens: float) -> int:

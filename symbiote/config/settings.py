@@ -57,6 +57,22 @@ class ToolSettings(Section):
     folders: list[str] = Field(
         default=[], description="Folders beside the workspace that file tools and commands may use."
     )
+    ask: list[str] = Field(default=[], description="Tools that always need approval.")
+    allow: list[str] = Field(default=[], description="Tools that never need it in the owner's private chats.")
+    grants: dict[str, list[str]] = Field(
+        default={}, description='The tools of each guest, by name; "*" is every guest.'
+    )
+    approval_minutes: float = Field(
+        default=30, gt=0, description="After this long, an unanswered approval is a denial."
+    )
+    allow_private_hosts: list[str] = Field(
+        default=[], description="Private hosts, addresses or ranges that may be fetched."
+    )
+    trusted_hosts: list[str] = Field(default=[], description="Hosts that may be sent anything without approval.")
+    allowed_domains: list[str] | None = Field(
+        default=None, description="If given, the only domains that may be visited."
+    )
+    blocked_domains: list[str] = Field(default=[], description="Domains that may not be visited.")
 
 
 class SessionSettings(Section):

@@ -13,6 +13,8 @@ class Outgoing:
     """The same on every attempt, so that a service which can drop duplicates does."""
     chat: Chat
     text: str
+    approval: str = ""
+    """The id of the approval that the text asks for."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from symbiote.core.messages import AssistantMessage, Image
 from symbiote.core.models import Usage
 from symbiote.core.people import Chat
 
-Outcome = Literal["answered", "silent", "stopped", "failed", "refused"]
+Outcome = Literal["answered", "silent", "stopped", "awaiting_approval", "failed", "refused"]
 EVENT_TYPES: dict[str, type["Event"]] = {}
 
 
@@ -105,6 +105,30 @@ class ToolFinished(Event, name="tool.finished"):
     failed: bool = False
     images: tuple[Image, ...] = ()
     untrusted: bool = False
+    links: tuple[str, ...] = ()
+
+
+@dataclass
+class ApprovalAsked(Event, name="approval.asked"):
+    """The call's id is the approval's, which binds it to that exact call."""
+
+    call_id: str
+    tool: str
+    arguments: str
+    reason: str
+    widens: tuple[str, ...]
+    """The permits that widening it would give."""
+    lasting: tuple[str, ...]
+    """Those that even a plain approval gives, for this chat."""
+    expires: float
+
+
+@dataclass
+class ApprovalDecided(Event, name="approval.decided"):
+    call_id: str
+    decision: Literal["approved", "denied", "expired", "withdrawn"]
+    message_id: str = ""
+    """The /approve or /deny that was said in this chat, and now waits for the turn's answer."""
 
 
 @dataclass
@@ -141,6 +165,8 @@ class ReplyQueued(Event, name="reply.queued"):
     answers: tuple[str, ...] = ()
     """The ids of the messages whose outcome this is."""
     outcome: Outcome = "answered"
+    approval: str = ""
+    """The approval that it asks the owner for, so that a channel can offer buttons."""
 
 
 @dataclass

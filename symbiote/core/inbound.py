@@ -4,6 +4,7 @@ import re
 import secrets
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Literal
 
 from symbiote.core.errors import Invalid
 from symbiote.core.messages import Image
@@ -39,6 +40,11 @@ class Inbound:
     id: str = field(default_factory=new_id)
     """Unique within the session. A message whose id was seen before starts nothing."""
     images: tuple[Image, ...] = ()
+    source: Literal["person"] = "person"
+
+    @property
+    def by_person(self) -> bool:
+        return self.source == "person"
 
     @property
     def audience(self) -> str:

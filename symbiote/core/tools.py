@@ -39,7 +39,7 @@ class ToolContext:
     """The model's context holds text that an outsider may have written."""
 
     approved: bool = False
-    """The owner has approved this very call."""
+    """The call has passed the policy, which asks the owner about any command that cannot be sandboxed."""
 
     @property
     def audience(self) -> str:

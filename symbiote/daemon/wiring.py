@@ -126,7 +126,7 @@ def _agent(parts: Parts, config: Config) -> None:
     )
     forgetter = parts.add(Forgetter(config, use(Store), use(Shelf), use(System), agent.loaded), Forgetting)
     approvals = parts.add(Approvals(agent, parts.add(HomeChat(agent, settings.home_session)), use(System)))
-    agent.chores += [forgetter.resume, approvals.expire, use(Store).tick]
+    agent.chores += [forgetter.resume, approvals.expire, calls.tidy, use(Store).tick]
     parts.add(Monitor(settings.name, agent, use(Chain), use(Ledger), use(Store), outbox.channels))
 
 

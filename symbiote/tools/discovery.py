@@ -6,17 +6,17 @@ from dataclasses import asdict
 from typing import Any
 
 from symbiote.core.models import ToolSpec
-from symbiote.core.tools import ToolContext
+from symbiote.core.tools import Reach, ToolContext
 from symbiote.tools.define import tool
 from symbiote.tools.registry import PAIR, Toolbox
 
 MAX_RESULTS = 5
 
 
-@tool(replay=True, effect="none", trusted=True)
+@tool(replay=True, effect="none", trusted=True, reach=Reach(public=True))
 def tool_search(ctx: ToolContext, query: str) -> str:
     """Find more tools by name or keywords, with their parameters."""
-    specs = [each.spec for each in ctx.use(Toolbox).all() if each.name not in PAIR]
+    specs = [each.spec for each in ctx.use(Toolbox).all(ctx.sender) if each.name not in PAIR]
     if found := _ranked(specs, query)[:MAX_RESULTS]:
         return "\n".join(json.dumps(asdict(spec), separators=(",", ":"), ensure_ascii=False) for spec in found)
     return f"No tool matches. The tools are: {', '.join(spec.name for spec in specs) or 'none'}."

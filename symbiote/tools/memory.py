@@ -21,81 +21,84 @@ from symbiote.core.memory import (
     record_id,
 )
 from symbiote.core.text import shorten
-from symbiote.core.tools import ToolContext, ToolError, ToolResult
+from symbiote.core.tools import Reach, ToolContext, ToolError, ToolResult
+from symbiote.security.labels import Labels
 from symbiote.security.workspace import Workspace
 from symbiote.tools.define import tool
 
 Count = Annotated[int, Field(ge=1, le=50)]
 Note = Annotated[str, Field(min_length=1, max_length=8000)]
+OWN_AUDIENCE = Reach(public=True)
+CORE_MEMORY = Reach(steers="core memory")
 
 
-@tool(replay=True, effect="none")
+@tool(replay=True, effect="none", reach=OWN_AUDIENCE)
 async def memory_search(ctx: ToolContext, query: str, mode: Mode | None = None, k: Count = 8) -> ToolResult:
     """Search past chats and notes."""
     return _found(await ctx.use(Memory).search(query, _audiences(ctx), k, mode))
 
 
-@tool(replay=True, effect="none")
+@tool(replay=True, effect="none", reach=OWN_AUDIENCE)
 async def memory_recall(ctx: ToolContext, query: str, k: Count = 8, source: Source | None = None) -> ToolResult:
     """Search memory within one source."""
     return _found(await ctx.use(Memory).search(query, _audiences(ctx), k, source=source))
 
 
-@tool(replay=True, effect="workspace", trusted=True)
+@tool(replay=True, effect="workspace", trusted=True, reach=lambda ctx, given: Reach(reads=given["path"] or "."))
 async def memory_ingest(ctx: ToolContext, path: str | None = None) -> str:
     """Import a workspace file (JSONL, Markdown, text, WhatsApp export) into memory, or else catch up on chats."""
     if not path:
         return f"Caught up: {await ctx.use(Absorbing).catch_up()} new records."
     with ctx.use(Workspace).open(path) as file:
-        return await ctx.use(Importing)(path, file, ctx.audience, ctx.tainted)
+        return await ctx.use(Importing)(path, file, ctx.audience, ctx.tainted or ctx.use(Labels).untrusted(path))
 
 
-@tool(replay=True, effect="none", trusted=True)
+@tool(replay=True, effect="none", trusted=True, reach=OWN_AUDIENCE)
 async def memory_stats(ctx: ToolContext) -> dict[str, int]:
     """Count the records in memory, by source and tier."""
     return await ctx.use(Memory).stats(_audiences(ctx))
 
 
-@tool(effect="workspace", trusted=True)
+@tool(effect="workspace", trusted=True, reach=OWN_AUDIENCE)
 async def memory_feedback(ctx: ToolContext, id: str, helpful: bool) -> str:
     """Raise or lower a memory record in future rankings."""
     await ctx.use(Memory).feedback(await _visible(ctx, id), helpful)
     return "Noted."
 
 
-@tool(effect="workspace", trusted=True)
+@tool(effect="workspace", trusted=True, reach=Reach(steers="what is remembered"))
 async def memory_forget(ctx: ToolContext, id: str) -> str:
     """Erase a memory record, and the message that it came from, for good. Get its id from memory_search."""
     return f"Forgot {await ctx.use(Forgetting).forget([await _visible(ctx, id)])} record(s)."
 
 
-@tool(replay=True, effect="workspace", trusted=True)
+@tool(replay=True, effect="workspace", trusted=True, reach=OWN_AUDIENCE)
 async def comb_stage(ctx: ToolContext, content: Note) -> str:
     """Leave a note for your next session."""
     await _store(ctx, content, "comb")
     return "Staged."
 
 
-@tool(replay=True, effect="none")
+@tool(replay=True, effect="none", reach=OWN_AUDIENCE)
 async def comb_recall(ctx: ToolContext) -> ToolResult:
     """Read the notes that you staged, newest first."""
     return _listed([(record, None) for record in await ctx.use(Memory).latest(ctx.audience, "comb", 20)])
 
 
-@tool(replay=True, effect="workspace", trusted=True)
+@tool(replay=True, effect="workspace", trusted=True, reach=OWN_AUDIENCE)
 async def archival_memory_insert(ctx: ToolContext, content: Note) -> str:
     """Keep a fact in long-term memory."""
     await _store(ctx, content, "archival")
     return "Stored."
 
 
-@tool(replay=True, effect="none")
+@tool(replay=True, effect="none", reach=OWN_AUDIENCE)
 async def archival_memory_search(ctx: ToolContext, query: str, k: Count = 8) -> ToolResult:
     """Search the facts kept with archival_memory_insert."""
     return _found(await ctx.use(Memory).search(query, [ctx.audience], k, source="archival"))
 
 
-@tool(effect="workspace", trusted=True)
+@tool(effect="workspace", trusted=True, reach=CORE_MEMORY)
 async def core_memory_append(
     ctx: ToolContext, block: Annotated[str, "persona, human, or a new name"], content: Note
 ) -> str:
@@ -105,7 +108,7 @@ async def core_memory_append(
     return f"Added to {name}."
 
 
-@tool(effect="workspace", trusted=True)
+@tool(effect="workspace", trusted=True, reach=CORE_MEMORY)
 async def core_memory_replace(ctx: ToolContext, block: str, oldText: Note, newText: str) -> str:
     """Replace text in a block of core memory; an empty newText removes it."""
     blocks, name = ctx.use(CoreMemory), block.lower()

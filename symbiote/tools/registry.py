@@ -4,14 +4,13 @@ import difflib
 import importlib
 import json
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import Any
 
 from symbiote.config.settings import ToolSettings
 from symbiote.core.errors import Invalid
 from symbiote.core.messages import ToolCall
 from symbiote.core.models import ToolSpec
-from symbiote.core.people import Person
+from symbiote.core.people import OWNER, Person
 from symbiote.core.text import shorten
 from symbiote.core.tools import BoundCall, Tool, ToolError
 from symbiote.tools.define import FunctionTool
@@ -19,11 +18,13 @@ from symbiote.tools.define import FunctionTool
 MODULES = [
     "symbiote.tools.files",
     "symbiote.tools.shell",
+    "symbiote.tools.fetch",
     "symbiote.tools.memory",
     "symbiote.tools.discovery",
 ]
 CORE = {"read", "write", "edit", "exec", "web_fetch", "web_search", "memory_search", "comb_stage", "schedule"}
 PAIR = {"tool_search", "tool_call"}
+ALWAYS = CORE | PAIR
 
 
 def builtin_tools() -> list[Tool]:
@@ -37,53 +38,69 @@ class Toolbox:
         for tool in tools:
             if known.setdefault(tool.name, tool) is not tool:
                 raise Invalid(f"Two tools are called {tool.name}. Rename one.")
-        for key, names in ("enabled", settings.enabled or []), ("disabled", settings.disabled):
+        lists = {
+            "enabled": settings.enabled or [],
+            "disabled": settings.disabled,
+            "ask": settings.ask,
+            "allow": settings.allow,
+        }
+        for key, names in (lists | {f"grants.{who}": names for who, names in settings.grants.items()}).items():
             for name in names:
                 # An MCP server's tools, SERVER__TOOL, are not known until it has started.
                 if name not in known and "__" not in name:
                     raise Invalid(f'tools.{key}: there is no tool "{name}".{_nearest(name, known, 1)}')
+        self._settings = settings
         enabled = set(known if settings.enabled is None else settings.enabled) - set(settings.disabled)
         self._tools = {name: tool for name, tool in known.items() if name in enabled}
-        # Without the pair, a tool that is not offered could never be found.
-        self._shown = CORE | PAIR if settings.offer == "core" and self._tools.keys() >= PAIR else enabled
+        self._offers: dict[frozenset[str] | None, tuple[ToolSpec, ...]] = {}
 
-    def all(self) -> list[Tool]:
-        return list(self._tools.values())
+    def all(self, sender: Person = OWNER) -> list[Tool]:
+        """The tools that this person may use."""
+        granted = self._granted(sender)
+        return [tool for name, tool in self._tools.items() if granted is None or name in granted]
 
     def offered(self, sender: Person) -> Sequence[ToolSpec]:
         """The schemas that go with every request."""
-        return self._offered if sender.is_owner else ()
+        granted = self._granted(sender)
+        if granted not in self._offers:
+            self._offers[granted] = tuple(
+                tool.spec for tool in self.all(sender) if not self._deferred(tool.name, sender)
+            )
+        return self._offers[granted]
 
     def index(self, sender: Person) -> str:
         """The tools that are not offered, named for the system prompt."""
-        others = sorted(self._tools.keys() - self._shown)
-        if not others or not sender.is_owner:
-            return ""
-        return f"More tools (get parameters with tool_search, run with tool_call): {', '.join(others)}."
+        others = sorted(name for name in self._tools if self._deferred(name, sender))
+        return f"More tools (get parameters with tool_search, run with tool_call): {', '.join(others)}." * bool(others)
 
     def bind(self, call: ToolCall, sender: Person) -> BoundCall:
         """Resolve a call to the tool that it means. Raises ToolError, worded for the model."""
-        if not sender.is_owner:
-            raise ToolError("Only the owner may use tools. Answer without them.")
-        tool = self._find(call.name)
+        tools = {tool.name: tool for tool in self.all(sender)}
+        tool = _find(call.name, tools)
         arguments = _parse(tool, call.arguments)
         # Unwrapped here, so that recovery and policy see the real tool and its traits.
         while tool.name == "tool_call":
             inner = arguments.get("arguments")
             tool.bind({**arguments, "arguments": {}})
-            tool = self._find(str(arguments["name"]))
+            tool = _find(str(arguments["name"]), tools)
             arguments = _parse(tool, inner)
         return BoundCall(tool, arguments, tool.bind(arguments))
 
-    @cached_property
-    def _offered(self) -> tuple[ToolSpec, ...]:
-        return tuple(tool.spec for name, tool in self._tools.items() if name in self._shown)
+    def _granted(self, sender: Person) -> frozenset[str] | None:
+        """None is everything. Grants go by id, never by a display name, which anyone can take."""
+        grants = self._settings.grants
+        return None if sender.is_owner else frozenset([*grants.get("*", ()), *grants.get(sender.id, ())])
 
-    def _find(self, name: str) -> Tool:
-        if name not in self._tools:
-            name = shorten(name, 100)
-            raise ToolError(f'There is no tool "{name}".{_nearest(name, self._tools, 3)}')
-        return self._tools[name]
+    def _deferred(self, name: str, sender: Person) -> bool:
+        """Without the pair, a tool that is not offered could never be found."""
+        return sender.is_owner and name not in ALWAYS and self._settings.offer == "core" and self._tools.keys() >= PAIR
+
+
+def _find(name: str, tools: dict[str, Tool]) -> Tool:
+    if name not in tools:
+        name = shorten(name, 100)
+        raise ToolError(f'There is no tool "{name}" in this chat.{_nearest(name, tools, 3)}')
+    return tools[name]
 
 
 def _nearest(name: str, names: Iterable[str], count: int) -> str:
