@@ -9,5 +9,6 @@ class HttpChannel:
     def status(self) -> ChannelStatus:
         return ChannelStatus("connected")
 
-    async def send(self, message: Outgoing) -> None:
+    async def send(self, message: Outgoing) -> str:
         """Callers follow the journal, now or later, so a reply that is on disk has arrived."""
+        return message.id

@@ -1,6 +1,6 @@
 """The keys of symbiote.json."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -101,6 +101,17 @@ class GuestSettings(Section):
     )
 
 
+class VoiceSettings(Section):
+    model: str = Field(default="small", description="The Whisper model: a name or a folder.")
+    language: str | None = Field(
+        default=None, description="The language spoken, such as de. By default it is detected."
+    )
+    reply: bool = Field(default=True, description="Answer a voice note with one. Its text goes to Microsoft.")
+    voice: Literal["nova", "alloy", "echo", "onyx", "shimmer", "fable"] = Field(
+        default="nova", description="Who speaks."
+    )
+
+
 class BudgetSettings(Section):
     daily_usd: float = Field(default=10, ge=0, description="The most that model requests may cost in a day.")
 
@@ -110,6 +121,8 @@ class Settings(Section):
     timezone: Zone | None = Field(default=None, description="The owner's time zone. By default, the machine's.")
     provider: ProviderSettings | None = Field(default=None, description="A chain of one.")
     providers: list[ProviderSettings] = Field(default=[], description="The chain, tried in order.")
+    channels: dict[str, dict[str, Any]] = Field(default={}, description="Each chat service's settings, by its name.")
+    voice: VoiceSettings = Field(default_factory=VoiceSettings)
     tools: ToolSettings = Field(default_factory=ToolSettings)
     sessions: SessionSettings = Field(default_factory=SessionSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
