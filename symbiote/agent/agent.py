@@ -87,8 +87,8 @@ class Agent:
             self.wake(session)
         return self.loaded[session_id]
 
-    async def accept(self, message: Inbound) -> None:
-        """Returns once the message is on disk. From then on it will get its outcome."""
+    async def accept(self, message: Inbound, answer: str = "") -> None:
+        """Returns once the message is on disk. From then on it will get its outcome: `answer`, if given."""
         if self._closed:
             raise Stopping("Symbiote is stopping. Send the message again once it is back.")
         session = self.session(message.session_id)
@@ -96,16 +96,21 @@ class Agent:
         if state.first and state.first.audience != message.audience:
             raise Forbidden(f"The session {session.id} is somebody else's. Choose another id.")
         if message.id not in state.outcomes:
-            command = self.commands.recognise(session, message)
-            if command not in ("stop", "status") and self.backlog(message.priority) >= self._settings.max_queued:
+            command = self.commands.recognise(session, message) if message.by_person and not answer else ""
+            queues = message.source != "overheard" and command not in ("stop", "status")
+            if queues and self.backlog(message.priority) >= self._settings.max_queued:
                 raise Busy("Too many messages are waiting, so this one was not taken. Try again soon, or send /stop.")
             limited = message.by_person and not message.sender.is_owner and not (command == "stop" and state.turn)
             if limited and not self._guest_rate.take(message.sender.id):
                 raise Busy("That is too many messages at once, so this one was not taken. Wait a minute.")
-            session.record(ev.Accepted(message, command))
-            if session.private:
+            session.record(
+                ev.Accepted(message, command), *[ev.ReplyQueued(answer, message.chat, (message.id,))] * bool(answer)
+            )
+            if session.private and message.by_person:
                 self.owner_last_wrote = session.id
-            self._dispatch(session, next(reversed(state.waiting.values())))
+            if message.id in state.waiting:
+                self._dispatch(session, state.waiting[message.id])
+            self._outbox.flush(session)
         await session.journal.sync()
 
     async def ask(self, message: Inbound) -> AsyncGenerator[ev.Live]:
@@ -181,7 +186,8 @@ class Agent:
             else:
                 if accepted:
                     session.record(ev.TurnStarted(accepted.message.id))
-                await self._loop.run(session)
+                async with self._outbox.attending(session):
+                    await self._loop.run(session)
                 await self._loop.remembering.absorb(session)
         except* StorageError as errors:
             log.error("Session %s waits for the disk: %s", session_id, errors.exceptions[0])

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from symbiote.agent.calls import Calls
 from symbiote.agent.draft import LiveDraft
@@ -10,7 +12,7 @@ from symbiote.agent.prompt import Prompt
 from symbiote.agent.remembering import Remembering
 from symbiote.agent.session import Session
 from symbiote.agent.silence import spoken
-from symbiote.agent.state import Turn
+from symbiote.agent.state import State, Turn
 from symbiote.agent.summaries import account
 from symbiote.agent.temperature import temperature
 from symbiote.agent.window import Window
@@ -19,11 +21,13 @@ from symbiote.core import events as ev
 from symbiote.core.inbound import Inbound
 from symbiote.core.models import ModelRequest, Models, OverBudget, ProviderError, TooLong
 from symbiote.journal.blobs import Blobs
+from symbiote.security.rates import RateLimit
 from symbiote.tools.registry import Toolbox
 
 log = logging.getLogger(__name__)
 
 TRIES, BLINKS, SQUEEZES = 3, 5, 3
+BURST_GAP, LONGEST_BURST = 1.0, 15.0
 GAVE_UP = f"Symbiote went down {TRIES} times while working on this, so I gave it up. Send it again to retry."
 REPORT = "An agent ran out of steps. In its voice, tell the user what has been done and what is left."
 
@@ -38,6 +42,8 @@ class Loop:
     toolbox: Toolbox
     calls: Calls
     blobs: Blobs
+    tell_owner: Callable[[str], None]
+    _reports: RateLimit = field(default_factory=lambda: RateLimit(1))
 
     async def run(self, session: Session) -> None:
         """Carry the session's turn to its end, or until it is held for the owner's approval."""
@@ -51,6 +57,8 @@ class Loop:
             text = _for_audience(session, str(error), "I cannot answer just now. Try again later.")
             session.record(ev.ModelFailed(text))
             session.end_turn(text, "failed")
+            if not session.private and self._reports.take(session.id):
+                self.tell_owner(f"I could not answer in {session.id}. {error}")
 
     async def _step(self, session: Session, turn: Turn) -> None:
         state = session.state
@@ -64,6 +72,8 @@ class Loop:
             session.record(ev.ApprovalDecided(turn.held.call_id, state.release() or "withdrawn"))
         elif state.history.open_calls:
             await self.calls.run(session, turn)
+        elif (pause := _rest_of_burst(state)) > 0:
+            await asyncio.sleep(pause)
         elif news := state.news():
             await self._attach(session, news)
         elif stuck := turn.progress.stuck():
@@ -141,6 +151,14 @@ class Loop:
         done = ", ".join(f"{name} ×{count}" for name, count in turn.progress.done.items()) or "nothing"
         text = f"I ran out of steps before finishing. Done so far: {done}. Say “continue” for what is left."
         session.end_turn(f"{text}\n\n{spoken(report or '')}".strip(), "answered", "iterations")
+
+
+def _rest_of_burst(state: State) -> float:
+    """How much longer to wait for the sender's next message."""
+    times = [state.waiting[message.id].at for message in state.news() if message.bursty]
+    if not times or times[-1] > time.time() + 1:  # The clock was set back.
+        return 0
+    return min(times[-1] + BURST_GAP, times[0] + LONGEST_BURST) - time.time()
 
 
 def _for_audience(session: Session, detail: str, notice: str) -> str:

@@ -43,7 +43,8 @@ class Prompt:
 
     def note(self, message: Inbound) -> str:
         """What changes from turn to turn. It travels with the newest message and stays there."""
-        return f"[{datetime.now(self._zone):%a %Y-%m-%d %H:%M %Z}, {message.chat.channel}]"
+        place = f" {'group' if message.chat.shared else 'chat'} {message.chat.id}, message {message.id}"
+        return f"[{datetime.now(self._zone):%a %Y-%m-%d %H:%M %Z}, {message.chat.channel}{place * message.bursty}]"
 
     def _persona(self, name: str) -> str:
         try:

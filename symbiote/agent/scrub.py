@@ -53,7 +53,7 @@ class Scrub:
                 if text == FORGOTTEN:
                     self.blobs.update(image.blob for image in message.images)
                     message = replace(message, images=())
-                return replace(event, message=replace(message, text=text))
+                return replace(event, message=replace(message, text=text, quoted=without(message.quoted, self._copies)))
             case ev.ContextAttached():
                 kept = tuple(each for each in event.recalled if each.id not in self._all_ids)
                 self._see(len(kept) < len(event.recalled))

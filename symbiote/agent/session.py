@@ -72,7 +72,12 @@ class Session:
         assert turn
         messages = turn.messages or [turn.opener]
         answers = tuple(dict.fromkeys([*(message.id for message in messages), *also]))
-        self.record(ev.ReplyQueued(text, messages[-1].chat, answers, outcome), ev.TurnEnded(reason or outcome))
+        self.record(
+            ev.ReplyQueued(
+                text, messages[-1].chat, answers, outcome, spoken=messages[-1].spoken and outcome == "answered"
+            ),
+            ev.TurnEnded(reason or outcome),
+        )
 
     @contextmanager
     def watch(self) -> Iterator[AsyncIterator[ev.Live]]:

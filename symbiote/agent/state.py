@@ -1,6 +1,7 @@
 """A session as its events leave it. Running and recovering both go through `apply`, so they cannot disagree."""
 
 import time
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,8 +12,10 @@ from symbiote.core.inbound import Inbound
 from symbiote.core.memory import FORGOTTEN, Record, record_id
 from symbiote.core.messages import AssistantMessage, ToolMessage, UserMessage
 from symbiote.core.taint import fenced, inert, links_in, plain_link
+from symbiote.core.text import shorten
 
 BLINK = "[Many steps have gone by. Check that you are getting closer, then carry on, or answer if you are done.]"
+OVERHEARD = 30
 DROPPED = {  # What the model is told of a turn that it must not take up again.
     "stopped": "(Stopped at the user's request.)",
     "crashes": "(Given up: this request kept crashing Symbiote.)",
@@ -51,6 +54,7 @@ class State:
     outcomes: dict[str, ev.ReplyQueued | None] = field(default_factory=dict)
     """Every message id seen, with its reply once it has one."""
     unsent: dict[int, ev.ReplyQueued] = field(default_factory=dict)
+    overheard: deque[ev.Accepted] = field(default_factory=lambda: deque(maxlen=OVERHEARD))
     turn: Turn | None = None
     history: History = field(default_factory=History)
     unabsorbed: list[Record] = field(default_factory=list)
@@ -88,7 +92,12 @@ class State:
         match event:
             case ev.Accepted(message=message):
                 self.first = self.first or message
-                self.waiting[message.id] = event
+                if message.source != "overheard":
+                    self.waiting[message.id] = event
+                else:
+                    if len(self.overheard) == OVERHEARD:  # One drops out unseen, so recall must be free to bring it.
+                        history.floor = max(history.floor, self.overheard[1].seq)
+                    self.overheard.append(event)
                 self.outcomes[message.id] = None
                 if not event.command:
                     self._say(event, message.text, message.sender.name, untrusted=not message.sender.is_owner)
@@ -143,14 +152,20 @@ class State:
                 self.model = event.label
             case ev.Cleared():
                 self.history = History(floor=event.seq)
+                self.overheard.clear()
 
     def _attach(self, event: ev.ContextAttached) -> None:
         shown = [self.waiting.pop(each) for each in event.message_ids if each in self.waiting]
+        if shown and self.overheard:
+            talk = "\n".join(shorten(_as_said(each.message), 500) for each in self.overheard)
+            self.history.add(UserMessage(f"[Meanwhile, not addressed to you]\n{inert(talk)}"), event.seq)
+            self.history.known |= {record_id(each.message.session_id, each.seq): event.seq for each in self.overheard}
+            self.overheard.clear()
         for accepted in shown:
             message = accepted.message
-            text, untrusted = message.text, not message.sender.is_owner
+            text, untrusted = _as_said(message), not message.sender.is_owner
             if message.sender.is_owner or not message.chat.shared:
-                self.history.links |= links_in(text)
+                self.history.links |= links_in(message.text)
             if accepted is shown[-1]:
                 text = f"{event.note}\n{_memories(event.recalled)}{text}"
                 untrusted |= any(each.untrusted for each in event.recalled)
@@ -192,6 +207,17 @@ class State:
                 untrusted=untrusted,
             )
             self.unabsorbed.append(record)
+            if record.by_agent and self.history.marks:
+                self.history.known[record.id] = self.history.marks[-1]
+
+
+def _as_said(message: Inbound) -> str:
+    text = f"(replying to “{inert(message.quoted)}”)\n{message.text}" if message.quoted else message.text
+    if not message.chat.shared:
+        return text
+    # A name holds no brackets and further lines are indented, so a guest cannot write a line as the owner.
+    who = f"{message.sender.name} ({'your owner' if message.sender.is_owner else 'guest'})"
+    return f"{who}: " + inert(text).replace("\n", "\n  ")
 
 
 def _memories(recalled: tuple[ev.Recalled, ...]) -> str:

@@ -59,10 +59,11 @@ class Monitor:
         problems = [f"Damaged journal lines were set aside in {path}." for path in self.agent.shelf.damaged()]
         problems += self.ledger.problems()
         problems += filter(None, [self.store.status().get("problem")])
+        channels = {name: channel.status() for name, channel in self.channels.items()}
         return Status(
             name=self.name,
             uptime_seconds=round(time.monotonic() - self.started),
-            channels={name: channel.status() for name, channel in self.channels.items()},
+            channels={name: replace(each, detail=redact(each.detail)) for name, each in channels.items()},
             providers=providers,
             queue=Queue(len(self.agent.bus.running), waiting, unsent, len(states)),
             memory=self.store.status(),

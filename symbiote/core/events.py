@@ -167,6 +167,7 @@ class ReplyQueued(Event, name="reply.queued"):
     outcome: Outcome = "answered"
     approval: str = ""
     """The approval that it asks the owner for, so that a channel can offer buttons."""
+    spoken: bool = False
 
 
 @dataclass

@@ -40,7 +40,13 @@ class Inbound:
     id: str = field(default_factory=new_id)
     """Unique within the session. A message whose id was seen before starts nothing."""
     images: tuple[Image, ...] = ()
-    source: Literal["person"] = "person"
+    source: Literal["person", "overheard"] = "person"
+    """What is overheard, such as a group's talk, starts no turn, and is shown with the next."""
+    quoted: str = ""
+    """The message that it replies to."""
+    spoken: bool = False
+    bursty: bool = False
+    """It comes from a place where people send a thought in several messages."""
 
     @property
     def by_person(self) -> bool:

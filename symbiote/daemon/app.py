@@ -3,15 +3,19 @@
 import asyncio
 import errno
 import logging
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack
+from typing import Any
 
 from aiohttp import web
 
 from symbiote.agent.agent import Agent
+from symbiote.agent.attachments import Attachments
+from symbiote.agent.inbox import ChannelInbox
 from symbiote.agent.outbox import Outbox
 from symbiote.api.guard import EVERY_ADDRESS
 from symbiote.api.server import make_app
+from symbiote.channels.supervisor import Services
 from symbiote.config.load import Config
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.models import Models
@@ -20,7 +24,9 @@ from symbiote.daemon.wiring import wire
 from symbiote.memory.store import Store
 from symbiote.providers.chain import Chain
 from symbiote.providers.discover import NO_PROVIDER
+from symbiote.security.people import People
 from symbiote.tools.processes import Processes
+from symbiote.voice.speech import Speech
 
 log = logging.getLogger(__name__)
 
@@ -42,17 +48,26 @@ class Daemon:
         try:
             await self._listen()
             self._stops.push_async_callback(self.chain.close)
-            for part in Store, Processes:
+            for part in Store, Processes, Speech:
                 self._stops.push_async_callback(self.services[part].close)
+            use = self.services.use
+            for each in use(Services).values():  # They outlast the agent, whose last replies need them.
+                self._keep(each.run(ChannelInbox(each.service, self.agent, use(People), use(Attachments))))
             self._stops.push_async_callback(self.agent.close)
             self.agent.start()
-            self._stops.callback(asyncio.create_task(self._warm_up()).cancel)
+            self._keep(self._warm_up())
         except BaseException:
             await self.stop()
             raise
 
     async def stop(self) -> None:
         await self._stops.aclose()
+
+    def _keep(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run it until the daemon stops."""
+        task = asyncio.create_task(work)
+        self._stops.push_async_callback(asyncio.wait, [task], timeout=5)
+        self._stops.callback(task.cancel)
 
     async def _warm_up(self) -> None:
         """Load the providers' SDKs while nobody waits."""

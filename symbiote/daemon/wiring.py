@@ -6,12 +6,14 @@ from typing import Any, BinaryIO, TypeVar
 
 from symbiote.agent.agent import Agent
 from symbiote.agent.approvals import Approvals
+from symbiote.agent.attachments import Attachments
 from symbiote.agent.calls import Calls
 from symbiote.agent.choice import choose_model
 from symbiote.agent.commands import Command, Commands
 from symbiote.agent.forget import Forgetter
 from symbiote.agent.home import HomeChat
 from symbiote.agent.loop import Loop
+from symbiote.agent.messenger import ChannelMessenger
 from symbiote.agent.outbox import Outbox
 from symbiote.agent.prompt import Prompt
 from symbiote.agent.remembering import Remembering
@@ -19,7 +21,10 @@ from symbiote.agent.status import Monitor
 from symbiote.agent.window import Window
 from symbiote.api.guard import Guard
 from symbiote.channels import http
+from symbiote.channels.supervisor import Services, Supervised
+from symbiote.channels.table import services
 from symbiote.config.load import Config
+from symbiote.core.channels import Messenger, Voice
 from symbiote.core.memory import Absorbing, CoreMemory, Forgetting, Importing, Memory
 from symbiote.core.models import Models
 from symbiote.core.tools import Tool
@@ -41,6 +46,7 @@ from symbiote.tools.processes import Processes
 from symbiote.tools.readable import Reader
 from symbiote.tools.registry import Toolbox, builtin_tools
 from symbiote.usage.ledger import Ledger
+from symbiote.voice.speech import Speech
 
 T = TypeVar("T")
 
@@ -62,6 +68,7 @@ def wire(config: Config, models: Models | None, tools: Sequence[Tool]) -> Parts:
     _storage(parts, config)
     _models(parts, config, models)
     _tools(parts, config, tools)
+    _channels(parts, config)
     _agent(parts, config)
     _commands(parts)
     people = parts.add(People(parts.use(System), parts.use(HomeChat).tell))
@@ -99,6 +106,14 @@ def _tools(parts: Parts, config: Config, tools: Sequence[Tool]) -> None:
     parts.add(Toolbox(config.settings.tools, [*builtin_tools(), *tools]))
 
 
+def _channels(parts: Parts, config: Config) -> None:
+    use, voice = parts.use, parts.add(Speech(config.settings.voice), Voice)
+    speaker = voice if config.settings.voice.reply else None
+    running = parts.add(Services({name: Supervised(name, each, speaker) for name, each in services(config).items()}))
+    parts.add(Outbox({http.NAME: http.HttpChannel(), **running}))
+    parts.add(Attachments(use(Blobs), use(Workspace), use(Labels), voice))
+
+
 def _agent(parts: Parts, config: Config) -> None:
     settings, use = config.settings, parts.use
     policy = Policy(settings.tools, use(Workspace), use(Sandbox), use(System))
@@ -112,8 +127,9 @@ def _agent(parts: Parts, config: Config) -> None:
         toolbox=use(Toolbox),
         calls=calls,
         blobs=use(Blobs),
+        tell_owner=lambda text: use(HomeChat).tell(text),
     )
-    outbox = parts.add(Outbox({http.NAME: http.HttpChannel()}))
+    outbox = use(Outbox)
     agent = parts.add(
         Agent(
             settings.sessions,
@@ -127,6 +143,7 @@ def _agent(parts: Parts, config: Config) -> None:
     forgetter = parts.add(Forgetter(config, use(Store), use(Shelf), use(System), agent.loaded), Forgetting)
     approvals = parts.add(Approvals(agent, parts.add(HomeChat(agent, settings.home_session)), use(System)))
     agent.chores += [forgetter.resume, approvals.expire, calls.tidy, use(Store).tick]
+    parts.add(ChannelMessenger(agent, use(Services)), Messenger)
     parts.add(Monitor(settings.name, agent, use(Chain), use(Ledger), use(Store), outbox.channels))
 
 

@@ -20,6 +20,7 @@ MODULES = [
     "symbiote.tools.shell",
     "symbiote.tools.fetch",
     "symbiote.tools.memory",
+    "symbiote.tools.messaging",
     "symbiote.tools.discovery",
 ]
 CORE = {"read", "write", "edit", "exec", "web_fetch", "web_search", "memory_search", "comb_stage", "schedule"}

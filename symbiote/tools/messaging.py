@@ -1,0 +1,81 @@
+"""Tools that act on a chat service. An ordinary answer needs none of them."""
+
+import asyncio
+import mimetypes
+from pathlib import PurePath
+from typing import Annotated, Any, Literal
+
+from symbiote.core.channels import Action, File, Messenger, Outgoing
+from symbiote.core.people import Chat
+from symbiote.core.tools import Reach, ToolContext, ToolError, ToolResult
+from symbiote.security.workspace import Workspace
+from symbiote.tools.define import tool
+
+LARGEST_FILE = 25 * 2**20
+ChatId = Annotated[str, "A chat's id, as in the [bracket] line; or a user id or phone number"]
+
+
+def _reach(ctx: ToolContext, given: dict[str, Any]) -> Reach:
+    here = (given["channel"], given.get("chatId")) == (ctx.chat.channel, ctx.chat.id)
+    target = f"{given['channel']}:{given.get('chatId') or 'everyone'}"
+    harmless = given.get("action", "delete") in ("send", "react") and not given.get("media")
+    return Reach(public=here and harmless, sends="" if here else target, reads=given.get("media") or "")
+
+
+@tool(trusted=True, reach=_reach)
+async def message(
+    ctx: ToolContext,
+    channel: str,
+    chatId: ChatId,
+    content: str = "",
+    action: Literal["send", "react", "edit", "delete", "voice_members"] = "send",
+    replyToId: str = "",
+    media: Annotated[str, "A workspace file to attach"] = "",
+    emoji: str = "",
+    messageId: Annotated[str, "The message to react to, edit or delete"] = "",
+) -> ToolResult | str:
+    """Send a message or file to a chat on WhatsApp, Discord or another channel; react, edit, or see who is in voice."""
+    messenger = ctx.use(Messenger)
+    if action == "voice_members":  # People choose their own names.
+        return ToolResult(await messenger.act(channel, Action(kind=action, chat_id=chatId)), untrusted=True)
+    if action != "send":
+        value = emoji if action == "react" else content
+        if not messageId or not (value or action == "delete"):
+            raise ToolError(
+                f"{action} needs messageId" + {"react": " and emoji.", "edit": " and content."}.get(action, ".")
+            )
+        return await messenger.act(channel, Action(kind=action, chat_id=chatId, message_id=messageId, value=value))
+    if not (content.strip() or media):
+        raise ToolError("Give content or media.")
+    files = (await _file(ctx.use(Workspace), media),) if media else ()
+    sent = Outgoing(id=ctx.call_id, chat=Chat(channel, chatId), text=content, files=files, reply_to=replyToId)
+    return f"Sent, with the id {await messenger.send(sent)}."
+
+
+@tool(replay=True, trusted=True, reach=_reach)
+async def typing(ctx: ToolContext, channel: str, chatId: ChatId) -> str:
+    """Show for a few seconds that you are typing in a chat."""
+    return await ctx.use(Messenger).act(channel, Action(kind="typing", chat_id=chatId))
+
+
+@tool(replay=True, trusted=True, reach=_reach)
+async def presence(ctx: ToolContext, channel: str, status: Literal["online", "idle", "busy", "offline"]) -> str:
+    """Set how you appear on a chat service."""
+    return await ctx.use(Messenger).act(channel, Action(kind="presence", value=status))
+
+
+@tool(replay=True, trusted=True, reach=_reach)
+async def delete_message(ctx: ToolContext, channel: str, chatId: ChatId, messageId: str) -> str:
+    """Delete a message in a chat."""
+    return await ctx.use(Messenger).act(channel, Action(kind="delete", chat_id=chatId, message_id=messageId))
+
+
+@tool(replay=True, trusted=True, reach=_reach)
+async def mark_read(ctx: ToolContext, channel: str, chatId: ChatId, messageId: str) -> str:
+    """Send a read receipt for a message."""
+    return await ctx.use(Messenger).act(channel, Action(kind="mark_read", chat_id=chatId, message_id=messageId))
+
+
+async def _file(workspace: Workspace, path: str) -> File:
+    data = await asyncio.to_thread(workspace.read_bytes, path, LARGEST_FILE)
+    return File(PurePath(path).name, mimetypes.guess_type(path)[0] or "application/octet-stream", data)
