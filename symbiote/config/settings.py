@@ -25,6 +25,14 @@ def _url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _socket_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("ws", "wss", "http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("should be a URL that starts with ws:// or wss://")
+    return url
+
+
+VoiceName = Literal["nova", "alloy", "echo", "onyx", "shimmer", "fable"]
 Zone = Annotated[str, AfterValidator(_zone)]
 Url = Annotated[str, AfterValidator(_url)]
 
@@ -107,8 +115,9 @@ class VoiceSettings(Section):
         default=None, description="The language spoken, such as de. By default it is detected."
     )
     reply: bool = Field(default=True, description="Answer a voice note with one. Its text goes to Microsoft.")
-    voice: Literal["nova", "alloy", "echo", "onyx", "shimmer", "fable"] = Field(
-        default="nova", description="Who speaks."
+    voice: VoiceName = Field(default="nova", description="Who speaks.")
+    speech_url: Annotated[str, AfterValidator(_socket_url)] | None = Field(
+        default=None, description="The WebSocket address of a proxy for the speech service."
     )
 
 

@@ -60,6 +60,8 @@ class Traits:
     effect: Effect = "outside"
     trusted: bool = False
     """Its output holds no text that an outsider could have written."""
+    needs: str = ""
+    """The extra without which it cannot run."""
 
 
 @dataclass(frozen=True, kw_only=True)

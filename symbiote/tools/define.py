@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema, to_json
 
+from symbiote.config.extras import EXTRAS, missing
 from symbiote.core.errors import Invalid
 from symbiote.core.models import ToolSpec
 from symbiote.core.text import shorten
@@ -52,6 +53,8 @@ class FunctionTool:
         self._description = " ".join((function.__doc__ or "").split())
         if not self._description:
             raise Invalid(f"The tool {self.name} needs a docstring: it tells the model what the tool is for.")
+        if traits.needs and traits.needs not in EXTRAS:
+            raise Invalid(f'The tool {self.name} needs "{traits.needs}", but the extras are {", ".join(EXTRAS)}.')
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -103,6 +106,10 @@ class FunctionTool:
         return create_model(self.name, __config__=_ARGUMENTS, **fields)
 
     async def _run(self, arguments: dict[str, Any], context: ToolContext) -> ToolResult:
+        if self.traits.needs and (command := missing(self.traits.needs)):
+            # The command names paths on the owner's machine.
+            cure = f"Install it with: {command}" if context.sender.is_owner else "The owner can install it."
+            raise ToolError(f"{self.name} needs the extra `{self.traits.needs}`. {cure}")
         call = partial(self._function, *([context] if self._takes_context else []), **arguments)
         value = await (call() if inspect.iscoroutinefunction(self._function) else asyncio.to_thread(call))
         if isinstance(value, ToolResult):
@@ -111,7 +118,12 @@ class FunctionTool:
 
 
 def tool(
-    *, replay: bool = False, effect: Effect = "outside", trusted: bool = False, reach: Reacher | None = None
+    *,
+    replay: bool = False,
+    effect: Effect = "outside",
+    trusted: bool = False,
+    reach: Reacher | None = None,
+    needs: str = "",
 ) -> Callable[[Callable[..., Any]], FunctionTool]:
     """Make a tool of a function. `Traits` explains the options; a function that is not async runs in a thread."""
-    return partial(FunctionTool, traits=Traits(replay=replay, effect=effect, trusted=trusted), reach=reach)
+    return partial(FunctionTool, traits=Traits(replay=replay, effect=effect, trusted=trusted, needs=needs), reach=reach)

@@ -21,6 +21,7 @@ MODULES = [
     "symbiote.tools.fetch",
     "symbiote.tools.memory",
     "symbiote.tools.messaging",
+    "symbiote.tools.speech",
     "symbiote.tools.discovery",
 ]
 CORE = {"read", "write", "edit", "exec", "web_fetch", "web_search", "memory_search", "comb_stage", "schedule"}

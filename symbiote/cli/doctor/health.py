@@ -2,19 +2,17 @@
 
 import asyncio
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from symbiote.cli.client import Client
 from symbiote.cli.doctor.finding import Finding, Patient, ok, warning, with_config, wrong
+from symbiote.config.extras import EXTRAS, missing
 from symbiote.config.home import Home
 from symbiote.config.load import Config
 from symbiote.config.settings import ProviderSettings
 from symbiote.core.errors import SymbioteError
 from symbiote.core.models import ProviderError
-
-EXTRAS = {"semantic": ("numpy", "onnxruntime", "tokenizers")}
 
 
 def config(patient: Patient) -> Iterator[Finding]:
@@ -87,9 +85,8 @@ def sandbox(patient: Patient) -> Iterator[Finding]:
 @with_config
 def extras(config: Config) -> Iterator[Finding]:
     needed = {"semantic": config.settings.memory.semantic}
-    for name, modules in EXTRAS.items():
-        install = f"pip install 'symbiote[{name}]'"
-        if all(map(find_spec, modules)):
+    for name in EXTRAS:
+        if not (install := missing(name)):
             yield ok(f"{name} is installed.")
         elif needed.get(name):
             yield wrong(f"The settings use {name}, which is not installed.", install)

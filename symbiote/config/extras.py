@@ -1,0 +1,41 @@
+"""The optional parts: whether each is installed, and the command that adds it."""
+
+import json
+import shlex
+import subprocess
+import sys
+from importlib.metadata import distributions
+from importlib.util import find_spec
+from urllib.parse import urlsplit
+
+EXTRAS = {
+    "semantic": ("numpy", "onnxruntime", "tokenizers"),
+    "voice": ("av", "edge_tts", "faster_whisper"),
+    "whatsapp": ("neonize", "segno"),
+}
+
+
+def missing(extra: str) -> str | None:
+    """The command that installs this extra, or None if it is there. Imports none of it."""
+    if all(map(find_spec, EXTRAS[extra])):
+        return None
+    # An environment that uv made has no pip.
+    pip = [sys.executable, "-m", "pip", "install"]
+    words = [*(pip if find_spec("pip") else ["uv", "pip", "install", "--python", sys.executable]), *_source(extra)]
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def _source(extra: str) -> list[str]:
+    """Where this copy came from. The bare name would fetch whatever a registry holds under it."""
+    from urllib.request import url2pathname
+
+    record = next(filter(None, (found.read_text("direct_url.json") for found in distributions(name="symbiote"))), None)
+    if not record:
+        return [f"PATH_TO_SYMBIOTE[{extra}]"]
+    origin = json.loads(record)
+    url = origin["url"]
+    if origin.get("dir_info", {}).get("editable"):
+        return ["-e", f"{url2pathname(urlsplit(url).path)}[{extra}]"]
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    return [f"symbiote[{extra}] @ {url}"]

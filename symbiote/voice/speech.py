@@ -1,0 +1,57 @@
+"""The daemon's ears and mouth."""
+
+import asyncio
+import importlib
+import logging
+
+from symbiote.config.extras import missing
+from symbiote.config.settings import VoiceSettings
+from symbiote.core.channels import File
+from symbiote.core.errors import Invalid, SymbioteError
+from symbiote.voice.transcriber import Transcriber
+
+log = logging.getLogger(__name__)
+
+VOICES = {
+    "nova": "en-US-JennyNeural",
+    "alloy": "en-US-AriaNeural",
+    "echo": "en-US-GuyNeural",
+    "onyx": "en-US-ChristopherNeural",
+    "shimmer": "en-US-MichelleNeural",
+    "fable": "en-GB-SoniaNeural",
+}
+MOST_CHARACTERS = 5000
+
+
+class Speech:
+    def __init__(self, settings: VoiceSettings, speaking_seconds: float = 60) -> None:
+        self._settings = settings
+        self._speaking_seconds = speaking_seconds
+        self._transcriber = Transcriber(settings)
+
+    async def transcribe(self, audio: bytes) -> str:
+        _require_extra()
+        return await self._transcriber.transcribe(audio)
+
+    async def speak(self, text: str, voice: str | None = None, speed: float = 1) -> File:
+        _require_extra()
+        speaker = VOICES.get(voice or self._settings.voice)
+        if not speaker:
+            raise Invalid(f"There is no such voice. Choose from {', '.join(VOICES)}.")
+        if not 0.5 <= speed <= 2:
+            raise Invalid("The speed must be between 0.5 and 2.")
+        if len(text) > MOST_CHARACTERS:
+            raise Invalid(f"The text is too long to speak: the limit is {MOST_CHARACTERS:,} characters.")
+        await asyncio.to_thread(importlib.import_module, "symbiote.voice.synthesis")
+        from symbiote.voice.synthesis import synthesise
+
+        return await synthesise(text, speaker, speed, self._settings.speech_url, self._speaking_seconds)
+
+    async def close(self) -> None:
+        await self._transcriber.close()
+
+
+def _require_extra() -> None:
+    if command := missing("voice"):
+        log.warning("Voice needs its extra. Install it with: %s", command)
+        raise SymbioteError("Voice is not installed. `symbiote doctor` tells the owner how to add it.")
