@@ -8,7 +8,6 @@ from pydantic import Field
 
 from symbiote.config.settings import VoiceName
 from symbiote.core.channels import Messenger, Outgoing, Voice
-from symbiote.core.errors import SymbioteError
 from symbiote.core.tools import Reach, ToolContext, ToolError
 from symbiote.security.workspace import Workspace
 from symbiote.tools.define import tool
@@ -27,6 +26,6 @@ async def tts(
         return saved
     try:
         await ctx.use(Messenger).send(Outgoing(id=ctx.call_id, chat=ctx.chat, text="", files=(file,)))
-    except SymbioteError as error:
-        raise ToolError(f"{saved} but could not send it: {error}") from None
+    except Exception as error:  # An outage comes as any kind of error, and the model should still learn the path.
+        raise ToolError(f"{saved} but could not send it: {str(error) or type(error).__name__}") from None
     return f"{saved} and sent it to this chat as a voice note."

@@ -10,7 +10,7 @@ from queue import SimpleQueue
 
 import av
 import numpy as np
-from faster_whisper import WhisperModel
+from faster_whisper import WhisperModel  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
 from symbiote.core.errors import Invalid, SymbioteError
