@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from symbiote.cli.init_discord import settle_discord
 from symbiote.cli.login import copilot_login
 from symbiote.cli.terminal import argument, attended
 from symbiote.config.env import read_env, write_env
@@ -54,6 +55,9 @@ class Choice:
 @click.option("--name", type=argument, help="What the agent is called.")
 @click.option("--timezone", metavar="ZONE", help="Such as Europe/Berlin. By default, the machine's.")
 @click.option("--port", type=int, help="The port of the web page and the API.")
+@click.option("--discord", is_flag=True, help="Connect a Discord bot. Without --provider, only Discord is set up.")
+@click.option("--discord-token", metavar="TOKEN", help="The bot's token; `-` reads standard input. Implies --discord.")
+@click.option("--discord-owner", metavar="ID", help="Your Discord user id. Implies --discord.")
 @click.option("--no-check", is_flag=True, help="Do not try the key.")
 @click.option("--force", is_flag=True, help="Replace the provider and its key without asking.")
 def init(
@@ -64,21 +68,35 @@ def init(
     name: str | None,
     timezone: str | None,
     port: int | None,
+    discord: bool,
+    discord_token: str | None,
+    discord_owner: str | None,
     no_check: bool,
     force: bool,
 ) -> None:
     """Write the settings, the key and starter persona files. Other settings and existing persona files are kept."""
     home, wizard = Home.default(), provider is None
-    if wizard and not attended():
+    discord = discord or bool(discord_token or discord_owner)
+    if wizard and not discord and not attended():
         raise Invalid("There is no terminal to ask at. Give --provider; `symbiote init --help` lists the flags.")
     written = read_settings(home.settings) if home.settings.exists() else {}
     if not isinstance(written, dict):
         raise Invalid(f"{home.settings} should hold an object, {{…}}.")
-    if home.settings.exists() and not force:
-        _confirm(f"{home.settings} exists. Replace its provider?")
     stored = read_env(home.env)
     env = stored | {variable: value for variable, value in os.environ.items() if value}
 
+    if discord and wizard:
+        if model or base_url or api_key or name or timezone or port:
+            raise Invalid(
+                "Without --provider, --discord sets up Discord alone. Give --provider, or drop the other flags."
+            )
+        alone = settle_discord(written, env, discord_token, discord_owner, ask=attended(), check=not no_check)
+        furnish(home)
+        write_json(home.settings, alone.save(home, written))
+        click.echo("Next: symbiote start (or restart), then send the bot a direct message.")
+        return
+    if home.settings.exists() and not force:
+        _confirm(f"{home.settings} exists. Replace its provider?")
     if wizard and not name:
         name = click.prompt("The agent's name", default=written.get("name", "Symbiote"))
     given = {"name": name, "timezone": timezone, "webPort": port}
@@ -91,8 +109,13 @@ def init(
         settings["providers"] = [choice.entry]
         if choice.key and stored.get(choice.variable, choice.key) != choice.key and not force:
             _confirm(f"{home.env} holds another {choice.variable}. Replace it?")
+    bot = None
+    if discord or (wizard and click.confirm("Connect a Discord bot?", default=False)):
+        bot = settle_discord(written, env, discord_token, discord_owner, ask=wizard, check=not no_check)
 
     furnish(home)
+    if bot:
+        written = bot.save(home, written)
     if choice.type != LOCAL and choice.key:
         write_env(home.env, choice.variable, choice.key)
         if (os.environ.get(choice.variable) or choice.key) != choice.key:
