@@ -2,11 +2,14 @@
 
 import asyncio
 import os
+import time
 
 import click
 
+from symbiote.cli.client import Client
 from symbiote.config.env import read_env, write_env
 from symbiote.config.home import Home
+from symbiote.core.errors import SymbioteError
 from symbiote.daemon.process import furnish
 from symbiote.providers.copilot_auth import device_login, exchange
 from symbiote.providers.table import COPILOT_TOKEN, GITHUB_API
@@ -15,12 +18,18 @@ GITHUB = "https://github.com"
 
 
 @click.command()
-@click.argument("service", type=click.Choice(["copilot"]))
+@click.argument("service", type=click.Choice(["copilot", "whatsapp"]))
+@click.option("--phone", metavar="NUMBER", help="Link WhatsApp with a code to type, in place of the QR code.")
 @click.option("--github-url", metavar="URL", default=GITHUB, show_default=True, help="Where to log in.")
 @click.option("--base-url", metavar="URL", default=GITHUB_API, show_default=True, help="The address of GitHub's API.")
-def login(service: str, github_url: str, base_url: str) -> None:
-    """Log in to a provider that has no API key, and keep its token in .env."""
+def login(service: str, phone: str | None, github_url: str, base_url: str) -> None:
+    """Link WhatsApp to the running agent, or log in to Copilot and keep its token in .env."""
     home = Home.default()
+    if service == "whatsapp":
+        whatsapp_login(Client(home), phone)
+        return
+    if phone:
+        raise click.UsageError("--phone is for whatsapp.")
     read_env(home.env)  # a damaged file is reported before the trip to the browser
     token = copilot_login(github_url, base_url)
     furnish(home)
@@ -39,3 +48,23 @@ def copilot_login(github_url: str = GITHUB, base_url: str = GITHUB_API) -> str:
     )
     asyncio.run(exchange(base_url, token))
     return token
+
+
+def whatsapp_login(client: Client, phone: str | None) -> None:
+    from symbiote.channels.whatsapp import qr
+
+    path, shown = "channels/whatsapp/link", ""
+    click.echo("This WhatsApp client is unofficial: WhatsApp may ban the number that you link.")
+    while (link := client.get(path))["state"] != "connected":
+        if link["state"] == "down":
+            raise SymbioteError(link["detail"])
+        if link["qr"] and phone and not (shown and link["code"]):
+            shown = client.post(path, {"phone": phone})["code"]
+            click.echo(f"{qr.STEPS} > Link with phone number instead, and enter {shown}")
+        elif link["qr"] and not phone and link["qr"] != shown:
+            shown = link["qr"]
+            click.echo(qr.for_terminal(shown))
+        time.sleep(0.5)
+    click.echo(f"Linked: {link['detail']}.")
+    for group in client.get("channels/whatsapp/groups")["groups"]:
+        click.echo(f"Group {group['id']}: {''.join(filter(str.isprintable, group['name']))}")

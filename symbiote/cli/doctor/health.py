@@ -84,7 +84,8 @@ def sandbox(patient: Patient) -> Iterator[Finding]:
 
 @with_config
 def extras(config: Config) -> Iterator[Finding]:
-    needed = {"semantic": config.settings.memory.semantic}
+    whatsapp = config.settings.channels.get("whatsapp", {"enabled": False}).get("enabled", True)
+    needed = {"whatsapp": whatsapp, "semantic": config.settings.memory.semantic}
     for name in EXTRAS:
         if not (install := missing(name)):
             yield ok(f"{name} is installed.")

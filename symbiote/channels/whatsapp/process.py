@@ -1,0 +1,83 @@
+"""The daemon's end of the pipe to one child."""
+
+import asyncio
+import itertools
+import os
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from symbiote.channels.whatsapp.wire import Report, Request, Result, Setup
+from symbiote.core.channels import Undeliverable
+from symbiote.core.errors import SymbioteError
+
+LONGEST_LINE = 256 * 2**20
+ANSWER_SECONDS = 180
+INHERITED = (
+    *("PATH", "HOME", "LANG", "TMPDIR", "TEMP", "SYSTEMROOT", "USERPROFILE", "APPDATA", "PYTHONPATH"),
+    *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "https_proxy"),
+)
+
+
+class Child:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout
+        self._process, self._input, self._output = process, process.stdin, process.stdout
+        self._numbers = itertools.count(1)
+        self._waiting: dict[int, asyncio.Future[Result]] = {}
+
+    @classmethod
+    @asynccontextmanager
+    async def start(cls, command: Sequence[str], setup: Setup) -> AsyncIterator["Child"]:
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.DEVNULL,  # The library's log names the owner's other chats.
+                env={name: os.environ[name] for name in INHERITED if name in os.environ},
+                limit=LONGEST_LINE,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise SymbioteError(f"Cannot start {command[0]}: {error.strerror}.") from None
+        child = cls(process)
+        try:
+            child._input.write(setup.encode())
+            yield child
+        finally:
+            await child._close()
+
+    async def reports(self) -> AsyncIterator[Report]:
+        """Until the child dies. Results go to those who asked."""
+        while (line := await self._output.readline()).endswith(b"\n"):
+            report = Report.model_validate_json(line)
+            if not report.result:
+                yield report
+            elif (waiting := self._waiting.get(report.result.number)) and not waiting.done():
+                waiting.set_result(report.result)
+
+    async def ask(self, request: Request) -> Result:
+        request.number = next(self._numbers)
+        waiting = self._waiting[request.number] = asyncio.get_running_loop().create_future()
+        try:
+            self._input.write(request.encode())
+            result = await asyncio.wait_for(waiting, ANSWER_SECONDS)
+        except TimeoutError:
+            raise SymbioteError("WhatsApp did not answer in time.") from None
+        finally:
+            del self._waiting[request.number]
+        if result.error:
+            raise (Undeliverable if result.lasting else SymbioteError)(result.error)
+        return result
+
+    async def _close(self) -> None:
+        self._input.close()
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._process.wait(), 3)
+        finally:
+            with suppress(ProcessLookupError):
+                self._process.kill()
+            for waiting in self._waiting.values():
+                if not waiting.done():
+                    waiting.set_result(Result(error="WhatsApp's process ended."))
