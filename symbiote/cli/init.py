@@ -85,12 +85,13 @@ def init(
     stored = read_env(home.env)
     env = stored | {variable: value for variable, value in os.environ.items() if value}
 
+    ask = attended() and not (discord_token and discord_owner)
     if discord and wizard:
         if model or base_url or api_key or name or timezone or port:
             raise Invalid(
                 "Without --provider, --discord sets up Discord alone. Give --provider, or drop the other flags."
             )
-        alone = settle_discord(written, env, discord_token, discord_owner, ask=attended(), check=not no_check)
+        alone = settle_discord(written, env, discord_token, discord_owner, ask=ask, check=not no_check)
         furnish(home)
         write_json(home.settings, alone.save(home, written))
         click.echo("Next: symbiote start (or restart), then send the bot a direct message.")
@@ -110,8 +111,8 @@ def init(
         if choice.key and stored.get(choice.variable, choice.key) != choice.key and not force:
             _confirm(f"{home.env} holds another {choice.variable}. Replace it?")
     bot = None
-    if discord or (wizard and click.confirm("Connect a Discord bot?", default=False)):
-        bot = settle_discord(written, env, discord_token, discord_owner, ask=wizard, check=not no_check)
+    if discord:
+        bot = settle_discord(written, env, discord_token, discord_owner, ask=ask, check=not no_check)
 
     furnish(home)
     if bot:
@@ -123,6 +124,8 @@ def init(
     kept = {key: value for key, value in written.items() if key not in ("provider", "providers")}
     write_json(home.settings, kept | settings)
     click.echo(f"Settings: {home.settings}\nSecrets:  {home.env}\nPersona:  {home.workspace}")
+    if wizard:
+        click.echo("To chat on Discord: symbiote init --discord")
     click.echo("Next: symbiote start" + (f" --local {model or ''}".rstrip() if choice.type == LOCAL else ""))
 
 

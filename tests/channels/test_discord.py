@@ -15,6 +15,7 @@ from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.people import Chat
 from symbiote.testing.discord import DiscordServer
 from symbiote.testing.discord_world import BOT, BOT_ROLE, DMS, GROUP, OWNER, STRANGER, THREAD, UNLISTED
+from tests.cli.terminal import terminal
 from tests.running import eventually
 
 DM = DMS[OWNER]
@@ -215,3 +216,16 @@ def test_init_checks_the_bot_and_the_daemon_then_answers(server, daemon):
     eventually(lambda: server.connected)
     server.say(OWNER, DM, "hello")
     assert eventually(lambda: server.texts(DM))
+
+
+def test_the_walk_through_waits_for_the_intent_and_offers_the_makers_id(server, daemon):
+    daemon.configure(channels={"discord": {"apiUrl": server.settings()["apiUrl"]}})
+    server.intent = False
+    with terminal(daemon, "init", "--discord") as screen:
+        screen.answer("(not shown):", server.token)
+        screen.expect("intent is off")
+        server.intent = True
+        screen.answer("Check again?", "")
+        assert f"client_id={BOT}" in screen.answer(f"Your user id [{OWNER}]", "")
+        screen.expect("Next:")
+    assert json.loads((daemon.home / "symbiote.json").read_bytes())["channels"]["discord"]["owners"] == [OWNER]
