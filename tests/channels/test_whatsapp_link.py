@@ -29,3 +29,14 @@ def test_link_and_first_reply(daemon):
         assert eventually(lambda: phone.texts(NUMBER))[0].startswith("*Symbiote:*")
         assert not driver.touched("stranger")
     assert not daemon.files_with("private matter") + daemon.files_with("15550177") + daemon.files_with("2@stand-in")
+
+
+def test_a_message_sent_while_the_daemon_is_dead_is_answered(daemon):
+    with WhatsAppDriver(daemon) as driver:
+        daemon.start()
+        driver.wait_connected()
+        daemon.kill()
+        driver.say("owner", "/help")
+        daemon.start()
+        assert len(eventually(lambda: driver.texts("owner"))) == 1
+        eventually(lambda: not any((daemon.state / "whatsapp" / "spool").iterdir()))

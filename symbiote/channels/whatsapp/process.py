@@ -58,7 +58,8 @@ class Child:
 
     async def ask(self, request: Request) -> Result:
         request.number = next(self._numbers)
-        waiting = self._waiting[request.number] = asyncio.get_running_loop().create_future()
+        waiting: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._waiting[request.number] = waiting
         try:
             self._input.write(request.encode())
             result = await asyncio.wait_for(waiting, ANSWER_SECONDS)

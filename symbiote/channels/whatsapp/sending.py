@@ -47,7 +47,7 @@ class Sender:
         first = ""
         async with self._locks.setdefault(written(chat), asyncio.Lock()):
             for number, part in enumerate(parts):
-                key = f"{reply.chat.id}/{reply.id}/{number}"
+                key = f"{written(chat)}/{reply.id}/{number}"
                 if key not in account.sent:
                     quote = reply.reply_to if reply.chat.shared and not number else ""
                     message = self._text(part, quote) if isinstance(part, str) else await self._file(part)
@@ -87,7 +87,7 @@ class Sender:
         return "Reacted."
 
     async def _change(self, chat: JID, action: Action) -> str:
-        here = [each for key, each in self._account.sent.items() if ids.address(key.split("/")[0])[0] == chat.User]
+        here = [each for key, each in self._account.sent.items() if key.startswith(f"{written(chat)}/")]
         message_id = action.message_id or (here[-1] if here else "")
         if message_id not in here:
             raise Undeliverable("Only the agent's own recent messages in that chat can be edited or deleted.")
