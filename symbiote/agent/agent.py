@@ -104,7 +104,8 @@ class Agent:
             if limited and not self._guest_rate.take(message.sender.id):
                 raise Busy("That is too many messages at once, so this one was not taken. Wait a minute.")
             session.record(
-                ev.Accepted(message, command), *[ev.ReplyQueued(answer, message.chat, (message.id,))] * bool(answer)
+                ev.Accepted(message, command, bool(command) and self.commands.table[command].when == "beside"),
+                *[ev.ReplyQueued(answer, message.chat, (message.id,))] * bool(answer),
             )
             if session.private and message.by_person:
                 self.owner_last_wrote = session.id
@@ -158,7 +159,7 @@ class Agent:
 
     def _dispatch(self, session: Session, accepted: ev.Accepted) -> None:
         message, command = accepted.message, accepted.command
-        if command and self.commands.table[command].when == "beside":
+        if accepted.beside:
             self._spawn(self._run_beside(session, accepted))
         elif command and self.commands.halts(session, message, command):
             self.bus.interrupt(session.id)
@@ -173,7 +174,7 @@ class Agent:
         for each in session.state.waiting.values():
             if each.command and self.commands.halts(session, each.message, each.command):
                 return each
-            if not each.command or self.commands.table[each.command].when != "beside":
+            if not each.beside:
                 ready.append(each)
         return None if session.state.turn else min(ready, key=lambda each: each.message.priority, default=None)
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -60,13 +59,13 @@ class Approvals:
                 iso(held.expires),
             )
             for session, held in self._held()
-            if held.expires > time.time()
+            if not session.state.release()
         ]
 
     async def decide(self, approval_id: str, approve: bool, scope: Scope = "once", by: Inbound | None = None) -> str:
         """Returns what was done. If `by` was said in the held chat, the turn's answer will be its answer."""
         found = [(session, held) for session, held in self._held() if held.call_id.lower() == approval_id.lower()]
-        if not found or found[0][1].expires <= time.time():
+        if not found or found[0][0].state.release():
             raise NotFound(f"No approval {approval_id} is waiting. It may have expired or been withdrawn.")
         session, held = found[0]
         if approve and scope != "once" and not held.widens:

@@ -68,7 +68,7 @@ class Commands:
         for stop in self.on_stop:
             await stop(session.id)
         seq = session.state.waiting[message.id].seq
-        earlier = [each.message for each in session.state.waiting.values() if each.seq < seq and not each.command]
+        earlier = [each.message for each in session.state.waiting.values() if each.seq < seq and not each.beside]
         dropped = tuple(each.id for each in earlier if each.sender == message.sender)
         if session.state.turn and not session.state.turn.replied:
             session.end_turn("Stopped.", "stopped", also=dropped + also)

@@ -2,10 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from symbiote.agent.scrub import Scrub, copies, without
+from symbiote.agent.scrub import PLAIN, Scrub, copies, masked, without, words_of
 from symbiote.agent.session import Session
 from symbiote.config.files import replace_file
 from symbiote.config.load import Config
@@ -19,6 +19,7 @@ from symbiote.journal.system import Block, Forget, System
 from symbiote.memory.store import Store
 
 MOST_UNASKED = 5
+SHORT_RECORD, LEAST_REST = 12, 2  # in words
 
 
 @dataclass
@@ -45,11 +46,16 @@ class Forgetter:
             return "Forgotten."
         await self.memory.add(session.state.unabsorbed)
         every, words = words.lower().startswith("all "), re.sub(r"(?i)^all ", "", words)
+        asked = [word for word in re.findall(r"\w+", words.casefold()) if word not in PLAIN]
+
+        def holds(text: str) -> bool:
+            return bool(asked) and all(
+                re.search(rf"(?<![a-z0-9]){word}(?![a-z0-9])", text.casefold()) for word in asked
+            )
+
         if words:
-            wanted = [re.compile(rf"(?<![a-z0-9]){word}(?![a-z0-9])") for word in re.findall(r"\w+", words.casefold())]
-            hits = await self.memory.search(words, [message.audience], 200)
             found = [
-                hit.record for hit in hits if wanted and all(each.search(hit.record.text.casefold()) for each in wanted)
+                hit.record for hit in await self.memory.search(words, [message.audience], 200) if holds(hit.record.text)
             ]
         else:
             own = await self.memory.get(list(session.state.history.known))
@@ -57,7 +63,8 @@ class Forgetter:
             found = sorted(said, key=lambda each: each.seq)[-1:]
         if len(found) > MOST_UNASKED and not every:
             return f"{len(found)} memories hold those words. Add more words, or send /forget all WORDS."
-        count = await self.forget([record.id for record in found])
+        count = self._drop_lines({message.audience}, holds) + await self.forget([record.id for record in found])
+        self.system.compact()
         return f"Forgot {count} {'memory' if count == 1 else 'memories'}." if count else "I found nothing like that."
 
     async def _forget(self, ids: Collection[str]) -> int:
@@ -65,40 +72,70 @@ class Forgetter:
             records = await self.memory.get(ids)
             if not records:
                 return 0
-            followers: set[str] = set()
+            followers, rare = set[str](), await self._rare_words(records)
             for record in records:
                 forms = copies([record])
                 hits = await self.memory.search(record.text, [record.audience], 100) if forms else []
                 followers |= {hit.record.id for hit in hits if without(hit.record.text, forms) != hit.record.text}
                 followers.add(record_id(record.id, "comb"))
             for session_id, journal, mine in self._journals(records):
-                scrub = Scrub(session_id, mine, ())
+                scrub = Scrub(session_id, mine, (), rare)
                 for event in journal.forwards():
                     scrub(event)
                 followers |= scrub.changed
                 await asyncio.sleep(0)
-            job = Forget(new_id(), tuple(record.id for record in records), tuple(sorted(followers)))
+            job = Forget(new_id(), tuple(record.id for record in records), tuple(sorted(followers - set(ids))))
             self.system.put(job)
             await self.system.sync()
             return await self._carry_out(job)
 
     async def _carry_out(self, job: Forget) -> int:
         records, blobs = await self.memory.get(job.ids), set[str]()
+        rare, forms = await self._rare_words(records), copies(records)
+        self._drop_lines({each.audience for each in records}, lambda line: without(line, forms) != line)
         for session_id, journal, mine in self._journals(records):
-            scrub, events = Scrub(session_id, mine, job.followers), list(journal.forwards())
+            scrub, events = Scrub(session_id, mine, job.followers, rare), list(journal.forwards())
             cleaned = [scrub(event) for event in events]
             if cleaned != events:
+                written = {line.strip() for text in scrub.written for line in text.split("\n")}
+                self._drop_lines({each.audience for each in mine}, written.__contains__)
                 journal.rewrite(cleaned)
                 if session := self.loaded.get(session_id):
                     session.reload()
             blobs |= scrub.blobs
             await asyncio.sleep(0)
-        self._clean_elsewhere(records, blobs)
-        going = [record.id for record in await self.memory.get({*job.ids, *job.followers})]
-        await self.memory.remove(going)
+        self._clean_files(forms, blobs)
+        followers = await self.memory.get(job.followers)
+        await self.memory.remove([record.id for record in (*records, *followers)])
+        words = {word for record in records for word in words_of(record.text)}
+        rests = [_rest(each, forms, words) for each in followers]
+        await self.memory.add([each for each in rests if len(words_of(each.text)) >= LEAST_REST])
+        await self.memory.commit()
         self.system.remove(Forget, job.key)
         self.system.compact()
-        return len(going)
+        return len(records)
+
+    async def _rare_words(self, records: list[Record]) -> set[str]:
+        """The words of short records that no person used anywhere else."""
+        ids, rare = {record.id for record in records}, set()
+        for record in records:
+            words = words_of(record.text)
+            for word in words if len(words) <= SHORT_RECORD else ():
+                others = [hit.record for hit in await self.memory.search(word, [record.audience], 20)]
+                said = [each for each in others if each.id not in ids and each.source != "comb" and not each.by_agent]
+                rare |= set() if any(word in each.text.lower() for each in said) else {word}
+        return rare
+
+    def _drop_lines(self, audiences: set[str], goes: Callable[[str], bool]) -> int:
+        """Take lines out of core memory, and count them."""
+        count = 0
+        for block in list(self.system.rows(Block).values()):
+            lines = block.text.split("\n")
+            kept = [line for line in lines if block.audience not in audiences or not goes(line.strip())]
+            if kept != lines:
+                count += len(lines) - len(kept)
+                self.system.put(replace(block, text="\n".join(kept)))
+        return count
 
     def _journals(self, records: list[Record]) -> Iterator[tuple[str, Journal, list[Record]]]:
         """Each session that could have seen any of the records, with those records."""
@@ -112,12 +149,8 @@ class Forgetter:
             if mine:
                 yield first.session_id, self.shelf.journal(first.session_id), mine
 
-    def _clean_elsewhere(self, records: list[Record], blobs: set[str]) -> None:
-        home, forms = self.config.home, copies(records)
-        for block in list(self.system.rows(Block).values()):
-            text = without(block.text, copies([each for each in records if each.audience == block.audience]))
-            if text != block.text:
-                self.system.put(replace(block, text=text))
+    def _clean_files(self, forms: list[str], blobs: set[str]) -> None:
+        home = self.config.home
         for path in *home.state.rglob(f"*{DAMAGED}"), *home.workspace.glob(".output/*.txt"):
             if path.resolve() == path.absolute() and path.is_file():
                 text = path.read_bytes().decode(errors="surrogateescape")
@@ -126,6 +159,13 @@ class Forgetter:
         for blob in blobs:
             if not any(blob.encode() in journal.path.read_bytes() for journal in self.shelf.journals()):
                 (Blobs(home.state).folder / blob).unlink(missing_ok=True)
+
+
+def _rest(follower: Record, forms: list[str], words: set[str]) -> Record:
+    """What is left of a record that quoted a forgotten one."""
+    text = without(follower.text, forms)
+    by_person = follower.source in ("chat", "import") and not follower.by_agent
+    return replace(follower, text=text if by_person else masked(text, words))
 
 
 async def forget_offline(config: Config, ids: Collection[str]) -> int:

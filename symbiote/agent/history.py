@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from symbiote.core.events import Summary
 from symbiote.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
+from symbiote.core.taint import fenced
 from symbiote.core.text import excerpt
 
 NOT_RUN = "Not run: the turn ended first."
@@ -27,6 +28,9 @@ class History:
     """URLs that the model did not compose: they stood in a private chat's messages or in fetched content."""
     tainted: bool = False
     """Some message may hold an outsider's words."""
+    exposed: bool = False
+    """Some message holds them first hand."""
+    trail: str = ""
     size: int = 0
     measured: tuple[int, int] | None = None
     """The input tokens that a provider last reported, and the size at that time."""
@@ -44,6 +48,7 @@ class History:
         if isinstance(message, AssistantMessage):
             if not (message.calls or message.text.strip()):
                 return
+            message = replace(message, untrusted=True) if self.exposed else message
             self.calls = {call.id: call for call in message.calls}
         self._append(message, mark)
 
@@ -74,9 +79,12 @@ class History:
         self.messages, self.marks, self.size, self.summary = [], [], 0, event.text
         marks = {mark for _, mark in kept}
         self.known = {each: mark for each, mark in self.known.items() if mark in marks}
-        self.floor, self.tainted = max(self.floor, event.before), False
+        self.floor, self.trail = max(self.floor, event.before), event.trail
+        self.tainted = self.exposed = False
         if event.text:
             self._append(UserMessage(f"[Summary of the conversation so far]\n{event.text}"), 0)
+        if event.trail:
+            self._append(UserMessage(fenced(event.trail, "your earlier steps"), untrusted=True), 0)
         for message, mark in kept:
             self._append(clipped(message, event.clip, event.whole) if event.clip else message, mark)
 
@@ -84,7 +92,8 @@ class History:
         self.messages.append(message)
         self.marks.append(mark)
         self.size += size_of(message)
-        self.tainted |= not isinstance(message, AssistantMessage) and message.untrusted
+        self.tainted |= message.untrusted
+        self.exposed |= message.untrusted and not isinstance(message, AssistantMessage)
 
 
 def size_of(message: Message) -> int:

@@ -74,8 +74,10 @@ class State:
         """Why the held call should wait no longer, if so."""
         held = self.turn.held if self.turn else None
         if held and any(
-            each.seq > held.seq and not each.command and each.message.by_person for each in self.waiting.values()
+            each.seq > held.seq and not each.beside and each.message.by_person for each in self.waiting.values()
         ):
+            return "withdrawn"
+        if held and FORGOTTEN in held.arguments:
             return "withdrawn"
         return "expired" if held and held.expires <= time.time() else None
 

@@ -25,14 +25,16 @@ class Unwatched:
     def reset(self) -> None: ...
 
 
-def transcript(messages: Sequence[Message]) -> str:
-    """Untrusted output is left out, so that nothing in it lives on as the agent's own words."""
+def transcript(messages: Sequence[Message], clean: bool) -> str:
+    """Untrusted output is left out. With `clean`, so is what the agent wrote in view of it, which memory keeps."""
     lines = []
     for message in messages:
         text = RECALLED.sub("", message.text)
         text = text if len(text) <= LONGEST_LINE else excerpt(text, LONGEST_LINE, "")
         if isinstance(message, UserMessage):
             lines.append(f"User: {text}")
+        elif isinstance(message, AssistantMessage) and clean and message.untrusted:
+            lines += [f"Agent called {call.name[:30]}" for call in message.calls] or ["Agent: (left out)"]
         elif isinstance(message, AssistantMessage):
             lines += [f"Agent: {text}"] if text else []
             lines += [f"Agent called {call.name} {shorten(call.arguments, 200)}" for call in message.calls]
@@ -45,7 +47,7 @@ async def account(
     models: Models, session: Session, task: str, so_far: str, messages: Sequence[Message], limit: int, cause: str
 ) -> str | None:
     """Carry `so_far` on through the messages, in pieces that fit `limit` tokens. None if the model cannot."""
-    rest = transcript(messages).encode()
+    rest = transcript(messages, clean=session.private and cause == "summary").encode()
     for _ in range(MOST_PIECES):
         room, longest = limit * BYTES_PER_TOKEN * 2 // 5, min(2000, limit // 12)
         rest = rest[-room * (MOST_PIECES - 2) :]

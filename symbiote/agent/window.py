@@ -8,10 +8,10 @@ from symbiote.agent.calls import Calls
 from symbiote.agent.history import BYTES_PER_TOKEN, History, clipped, size_of
 from symbiote.agent.remembering import Remembering
 from symbiote.agent.session import Session
-from symbiote.agent.summaries import account
+from symbiote.agent.summaries import account, transcript
 from symbiote.core.events import Summary
 from symbiote.core.inbound import Inbound
-from symbiote.core.messages import Message, UserMessage
+from symbiote.core.messages import AssistantMessage, Message, UserMessage
 from symbiote.core.models import Models, ToolSpec
 from symbiote.core.text import shorten
 
@@ -70,11 +70,15 @@ class Window:
         if dropped and fullness >= STAGE_FROM:
             await self._remembering.stage(session, before)
         text = await self._summarise(session, dropped, limit) if dropped else history.summary
+        steps = zip(history.messages, history.marks, strict=True)
+        own = [each for each, mark in steps if turn.began <= mark < before and isinstance(each, AssistantMessage)]
+        trail = transcript([each for each in own if each.untrusted], clean=False)
+        trail = f"{history.trail * turn.tainted}\n{trail}".strip()[-min(6000, limit // 6) :] * session.private
         staying = [message for message, _ in kept]
-        clip = _clip(staying, len(text.encode()), gauge, limit)
+        clip = _clip(staying, len((text + trail).encode()), gauge, limit)
         whole = self._keep(session, staying, clip) if clip else ""
         if (dropped or clip) and history is session.state.history:
-            session.record(Summary(text, before, clip, whole))
+            session.record(Summary(text, before, clip, whole, trail))
 
     async def command(self, session: Session, message: Inbound, _: str) -> str:
         history = session.state.history

@@ -30,6 +30,8 @@ class Accepted(Event, name="inbound.accepted"):
     message: Inbound
     command: str = ""
     """The chat command that the message stands for, if any."""
+    beside: bool = False
+    """The command runs beside a turn, without touching it."""
 
 
 @dataclass
@@ -151,6 +153,8 @@ class Summary(Event, name="summary"):
     clip: int = 0
     """If set, each message that stays is cut to so many characters, and `whole` says where the rest is."""
     whole: str = ""
+    trail: str = ""
+    """The running turn's steps that the summary had to leave out as untrusted."""
 
 
 @dataclass

@@ -47,6 +47,8 @@ class AssistantMessage:
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
     reasoning: Reasoning | None = None
+    untrusted: bool = False
+    """It was written with an outsider's words in view, and may repeat them."""
 
 
 @dataclass(frozen=True)

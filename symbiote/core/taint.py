@@ -8,8 +8,7 @@ _INVISIBLE = re.compile(
     "\u3164\ufe00-\ufe0d\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]"
     "|(?<![^\x00-\x7f])[\u200c\u200d\ufe0e\ufe0f]+|(?<=[\u200c\u200d])[\u200c\u200d\ufe0e\ufe0f]+"
 )
-_TAG = re.compile(r"<(?=\s*/?\s*(untrusted|memory)\b)", re.IGNORECASE)
-FENCED = re.compile(r"<untrusted [^\n]*>\n.*?(?:\n</untrusted>|\Z)", re.DOTALL)
+_TAG = re.compile(r"<(?=\s*+/?\s*+(untrusted|memory)\b)", re.IGNORECASE)
 _LINK = re.compile(
     r"https?://[^\s<>\"`]+|(?<![\w@./-])(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24}(?:/[^\s<>\"`]*)?", re.IGNORECASE
 )

@@ -11,6 +11,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from symbiote.config.extras import missing
 from symbiote.core.memory import GROUPS, Record
 from symbiote.core.text import well_formed
 from symbiote.memory.derived import Database, Feed, Follower, mark, set_mark
@@ -27,7 +28,6 @@ CREATE INDEX IF NOT EXISTS by_audience ON vectors (audience, number, signs);
 """
 SHORTLIST = 1000
 RETRY_SECONDS = 300
-NO_EXTRA = "it needs the extra `semantic`: pip install 'symbiote[semantic]'"
 
 
 class Meanings(Follower):
@@ -64,7 +64,11 @@ class Meanings(Follower):
                 self._encoder, self.problem = encoder, ""
             await super()._follow()
         except Exception as error:  # the hub, the tokenizer and onnxruntime share no narrower class
-            cause = NO_EXTRA if isinstance(error, ImportError) else f'memory.model "{self._model}" failed: {error}'
+            cause = (
+                f"it needs the extra `semantic`. {missing('semantic') or 'Install it again.'}"
+                if isinstance(error, ImportError)
+                else f'memory.model "{self._model}" failed: {error}'
+            )
             self.problem = f"memory.semantic is on, but {cause}. Memory is searched by words alone."
             self._encoder, self._retry_at = None, time.monotonic() + RETRY_SECONDS
             log.warning("%s", self.problem)

@@ -67,17 +67,17 @@ class Chain:
                         request, draft, self._meter, any(not each.resting for each in order[at + 1 :])
                     )
                 except (ProviderError, OverBudget) as error:
-                    if isinstance(error, TooLong) and not request.squeezed:
+                    if isinstance(error, TooLong) and not (request.squeezed or (errors and order[at + 1 :])):
                         raise
                     log.info("%s failed: %s", link.label, error)
                     draft.reset()
                     errors[link], deadline = error, deadline or time.monotonic() + PATIENCE
             order = [link for link in order if link in errors and _may_pass(errors[link], first=not pause)]
             order = [link for link in order if deadline and max(link.not_before, time.monotonic() + pause) < deadline]
-            if not order:
+            if not order or any(isinstance(each, TooLong) for each in errors.values()):
                 break
         for failure in errors.values():
-            if isinstance(failure, OverBudget):
+            if isinstance(failure, OverBudget) or (isinstance(failure, TooLong) and not request.squeezed):
                 raise failure
         raise ProviderError("No model answered. " + " ".join(f"{link.label}: {each}" for link, each in errors.items()))
 

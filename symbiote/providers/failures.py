@@ -27,7 +27,11 @@ _REPLY_LIMIT = re.compile(r"max_?(?:completion_|output_)?tokens.*?(?:at most|equ
 
 def sort(error: ProviderError) -> Failure:
     text, status = str(error), error.status
-    if status == 413 or (status in (None, 400, 422, 429, 500) and _TOO_LONG.search(text)):
+    if (
+        status == 413
+        or (status in (None, 400, 422, 500) and _TOO_LONG.search(text))
+        or (status == 429 and "request too large" in text.lower())
+    ):
         return "too long"
     if status in (401, 402, 403, 404) or (_QUOTA.search(text) and error.retry_after is None):
         return "lasting"

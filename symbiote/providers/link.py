@@ -15,6 +15,7 @@ from symbiote.providers.table import find_row
 
 FIRST_REST, LONGEST_REST = 15.0, 300.0
 REMOTE_BEGIN_SECONDS = 120
+LAST_RESORT = 3  # With nobody to turn to, a silence is borne this many times as long.
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Link:
         return min(await self.provider.window(), self._learned_window)
 
     async def ask(self, request: ModelRequest, draft: Draft, meter: Meter, hurry: bool) -> ModelReply:
-        """With `hurry` there is another provider to turn to, so a stall is not waited out."""
+        """With `hurry` there is another provider to turn to, so a stall is given less time."""
         try:
             reply = await self._adapted(request, draft, meter, hurry)
         except TooLong:
@@ -97,9 +98,9 @@ class Link:
         def on_text(text: str) -> None:
             nonlocal written, heard, due
             written, heard = written + len(text), True
-            if hurry and clock() >= due and not stall.expired():  # A new timer for every piece would be dear.
+            if clock() >= due and not stall.expired():  # A new timer for every piece would be dear.
                 due = clock() + self._stall_seconds / 10
-                stall.reschedule(due + self._stall_seconds)
+                stall.reschedule(due + self._stall_seconds * (1 if hurry else LAST_RESORT))
             if text:
                 draft.add(text)
 

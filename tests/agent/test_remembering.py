@@ -130,3 +130,19 @@ async def test_forgetting_that_a_crash_cut_short_is_finished_at_the_next_start(t
         await outcome(daemon, message("hello"))
         await outcome(daemon, message("/forget nothing-like-it"))
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"quokka" in path.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("fact", "word"), [("My bank hint is marigold", "marigold"), ("我的储物柜密码是lemur3321", "lemur3321")]
+)
+def test_forgetting_reaches_notes_and_later_answers_and_spares_the_rest(agent, model, fact, word):
+    notes = call("core_memory_append", block="human", content=f"Hint: {word}"), call("comb_stage", content=word)
+    model.on(fact, *notes, "Kept.")
+    model.on("again", f"It is {word}.")
+    for text in fact, "Say it again":
+        agent.say(text)
+    model.on(fact, "Kept.")
+    agent.say(f"{fact}; and the gate opens with 8841", "other")
+    results = agent.http.get("memory/search", params={"q": word}).json()["results"]
+    agent.http.delete(f"memory/{next(each['id'] for each in results if each['text'] == fact)}")
+    assert "8841" in agent.http.get("memory/search?q=gate").text and not agent.stop().files_with(word)

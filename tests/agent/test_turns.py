@@ -143,6 +143,7 @@ async def test_replies_wait_in_order_for_a_channel_across_a_restart(tmp_path):
         ("No, *really*: NOT now", "No, *really*: NOT now"),
         ("No reply.", "No reply."),
         ("👍", "👍"),
+        ("`" * 60 + " hello", "`" * 60 + " hello"),
         ("The key is sk-live-0123456789.", "The key is [redacted]."),
     ],
 )

@@ -19,7 +19,7 @@ def test_what_is_missing_is_named_and_words_still_work(daemon, tmp_path, missing
     daemon.configure(memory={"semantic": True, "model": str(tmp_path / "nowhere")}).start().say(FACT)
     assert search(daemon.http, "peanuts")[0]["text"] == FACT
     (problem,) = [each for each in daemon.http.get("status").json()["problems"] if "memory.semantic" in each]
-    assert {"model": "no folder", "extra": "symbiote[semantic]"}[missing] in problem
+    assert {"model": "no folder", "extra": "extra `semantic`"}[missing] in problem
 
 
 @pytest.mark.download

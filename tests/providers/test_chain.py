@@ -174,6 +174,7 @@ def test_any_history_renders_validly_for_every_provider_after_any_compaction(mov
         (429, "Request too large for gpt on tokens per min (TPM): Limit 30000, Requested 40000", "too long", 30_000),
         (429, "You exceeded your quota (insufficient_quota)", "lasting", None),
         (400, "Your credit balance is too low", "lasting", None),
+        (429, "Too many tokens, please wait", "passing", None),
         (429, "Slow down", "passing", None),
         (None, "Could not reach it", "passing", None),
         (400, "Unknown parameter", "request", None),

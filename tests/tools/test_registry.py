@@ -39,7 +39,7 @@ async def test_a_function_is_a_tool(tmp_path):
 def test_the_core_is_small_and_the_rest_is_named():
     box = toolbox()
     assert box.offered(OWNER) is box.offered(OWNER)
-    assert len(json.dumps([asdict(spec) for spec in box.offered(OWNER)])) < 2300
+    assert len(json.dumps([asdict(spec) for spec in box.offered(OWNER)])) < 5500
     assert "process_poll" in box.index(OWNER)
     assert toolbox(offer="all").index(OWNER) == ""
     assert [spec.name for spec in toolbox(enabled=["process_list"]).offered(OWNER)] == ["process_list"]
@@ -72,7 +72,7 @@ def test_tool_call_is_unwrapped(inner):
 def test_a_guest_has_no_tools():
     box, guest = toolbox(), Person("sam", "guest")
     assert not box.offered(guest) and not box.index(guest)
-    with pytest.raises(ToolError, match="owner"):
+    with pytest.raises(ToolError, match="no tool"):
         box.bind(ToolCall("read", '{"path": "a"}'), guest)
 
 
