@@ -117,13 +117,13 @@ class Forgetter:
 
     async def _rare_words(self, records: list[Record]) -> set[str]:
         """The words of short records that no person used anywhere else."""
-        ids, rare = {record.id for record in records}, set()
+        ids, forms, rare = {record.id for record in records}, copies(records), set()
         for record in records:
             words = words_of(record.text)
             for word in words if len(words) <= SHORT_RECORD else ():
                 others = [hit.record for hit in await self.memory.search(word, [record.audience], 20)]
-                said = [each for each in others if each.id not in ids and each.source != "comb" and not each.by_agent]
-                rare |= set() if any(word in each.text.lower() for each in said) else {word}
+                said = [each for each in others if each.id not in ids and _by_person(each)]
+                rare |= set() if any(word in without(each.text, forms).lower() for each in said) else {word}
         return rare
 
     def _drop_lines(self, audiences: set[str], goes: Callable[[str], bool]) -> int:
@@ -161,11 +161,14 @@ class Forgetter:
                 (Blobs(home.state).folder / blob).unlink(missing_ok=True)
 
 
+def _by_person(record: Record) -> bool:
+    return record.source in ("chat", "import") and not record.by_agent
+
+
 def _rest(follower: Record, forms: list[str], words: set[str]) -> Record:
     """What is left of a record that quoted a forgotten one."""
     text = without(follower.text, forms)
-    by_person = follower.source in ("chat", "import") and not follower.by_agent
-    return replace(follower, text=text if by_person else masked(text, words))
+    return replace(follower, text=text if _by_person(follower) else masked(text, words))
 
 
 async def forget_offline(config: Config, ids: Collection[str]) -> int:

@@ -1,6 +1,7 @@
 """What the model is shown of a session. Whatever is done to it, a call stays with its result."""
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 
 from symbiote.core.events import Summary
@@ -42,6 +43,11 @@ class History:
     @property
     def open_calls(self) -> list[ToolCall]:
         return [call for call in self.calls.values() if call.id not in self.results]
+
+    def holds(self, quote: str) -> bool:
+        """Whether these words are in the window already, whatever a chat service did to their markup."""
+        wanted = re.sub(r"[\W_]+", "", quote)
+        return any(wanted in re.sub(r"[\W_]+", "", message.text) for message in self.messages[-40:])
 
     def add(self, message: UserMessage | AssistantMessage, mark: int) -> None:
         self.close_calls()

@@ -4,7 +4,7 @@ import re
 
 MARKERS = ("NO_REPLY", "HEARTBEAT_OK")
 _WORD = r"(?:NO\\?_REPLY|HEARTBEAT\\?_OK)"
-_WRAP = r"(?:</?\w{1,12}>|(?<=```)[a-z]{1,12}(?=\n)|[\W_]){0,40}"
+_WRAP = r"(?:</?\w{1,12}>|(?<=```)[a-z]{1,12}(?=\n|\Z)|[\W_]){0,40}"
 _ALONE = re.compile(rf"{_WRAP}{_WORD}{_WRAP}", re.IGNORECASE)
 _LEADING = re.compile(rf"{_WRAP}{_WORD}(?:</\w+>|[*_`\])\"'])*(?:[.!:]|\s*[\n—–-])\s*")
 _TRAILING = re.compile(rf"(?:\s|<\w+>|[*_`\[(\"'“~])*(?<![A-Za-z0-9]){_WORD}{_WRAP}$")

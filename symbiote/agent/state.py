@@ -168,6 +168,8 @@ class State:
             text, untrusted = _as_said(message), not message.sender.is_owner
             if message.sender.is_owner or not message.chat.shared:
                 self.history.links |= links_in(message.text)
+            if message.quoted and not self.history.holds(message.quoted):  # A forward, or a link's preview.
+                untrusted = True
             if accepted is shown[-1]:
                 text = f"{event.note}\n{_memories(event.recalled)}{text}"
                 untrusted |= any(each.untrusted for each in event.recalled)

@@ -101,4 +101,4 @@ def test_the_messaging_tools(chat, daemon, model):
     chat.say("owner", "hello", group=True, mention=True)
     heard = model.wait_for_requests(1)[0].text.split(", message ")[1].split("]")[0]
     assert daemon.say("#act") == "Done." and chat.files("group") == [("application/pdf", b"%PDF-1")]
-    assert "oops" not in chat.texts("group") and "Error" not in "".join(model.results())
+    assert model.results()[2] == "Deleted." and "Error" not in "".join(model.results())

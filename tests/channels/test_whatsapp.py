@@ -179,7 +179,7 @@ async def test_a_refusal_names_the_cure(bench, event, words):
 
 def test_missing_libraries_name_the_cure():
     assert "needs libmagic" in cure(ImportError("failed to find libmagic.  Check your installation"))
-    assert "symbiote[whatsapp]" in cure(ImportError("No module named 'neonize'"))
+    assert "[whatsapp]" in cure(ImportError("No module named 'neonize'"))
 
 
 @pytest.mark.parametrize("typed", ["+44 (0)20 7946-0000", "0044 20.7946.0000", "\u202a+442079460000\u202c"])

@@ -25,7 +25,7 @@ from symbiote.core.errors import SymbioteError
 QR_SECONDS = 65
 """WhatsApp's first code lasts a minute and the later ones less. neonize does not say when they have run out."""
 LOGIN_CURE = "Run `symbiote login whatsapp`."
-OUTDATED = "WhatsApp refuses this client as outdated. Run: pip install --upgrade 'symbiote[whatsapp]' neonize"
+OUTDATED = "WhatsApp refuses this client as outdated. Upgrade Symbiote, or run: pip install --upgrade neonize"
 REFUSED = re.compile(r"error 40[0-4]\b|not participating|group does not exist|no LID found|unknown server")
 Connect = Callable[[NewAClient], Awaitable[None]]
 

@@ -19,7 +19,7 @@ LIBMAGIC = {"darwin": "brew install libmagic", "win32": "pip install python-magi
 def cure(error: Exception) -> str:
     if "libmagic" in str(error):
         return f"WhatsApp needs libmagic. Run: {LIBMAGIC.get(sys.platform, 'sudo apt install libmagic1')}"
-    return f"WhatsApp's library cannot be loaded ({error}). Run: pip install 'symbiote[whatsapp]'"
+    return f"WhatsApp's library cannot be loaded ({error}). In Symbiote's clone, run: pip install '.[whatsapp]'"
 
 
 async def live(client: Any) -> None:
