@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 EXTRAS = {
+    "browser": ("playwright",),
     "semantic": ("numpy", "onnxruntime", "tokenizers"),
     "voice": ("av", "edge_tts", "faster_whisper"),
     "whatsapp": ("neonize", "segno"),

@@ -110,3 +110,12 @@ class BoundCall:
     tool: Tool
     arguments: Mapping[str, Any]
     run: Callable[[ToolContext], Awaitable[ToolResult]]
+
+
+class InnerCalls(Protocol):
+    async def call(self, outer: ToolContext, name: str, arguments: Mapping[str, Any]) -> ToolResult:
+        """Run a tool on behalf of a running one: journaled, past the policy, and with its whole result.
+
+        A call that is wrong, denied or in need of approval comes back failed. If any result was untrusted, so is the
+        outer call's.
+        """

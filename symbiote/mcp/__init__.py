@@ -1,0 +1,1 @@
+"""The Model Context Protocol: others' tools for the agent."""
