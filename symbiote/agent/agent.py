@@ -87,7 +87,7 @@ class Agent:
             self.wake(session)
         return self.loaded[session_id]
 
-    async def accept(self, message: Inbound, answer: str = "") -> None:
+    async def accept(self, message: Inbound, answer: str = "", command: str = "") -> None:
         """Returns once the message is on disk. From then on it will get its outcome: `answer`, if given."""
         if self._closed:
             raise Stopping("Symbiote is stopping. Send the message again once it is back.")
@@ -96,7 +96,8 @@ class Agent:
         if state.first and state.first.audience != message.audience:
             raise Forbidden(f"The session {session.id} is somebody else's. Choose another id.")
         if message.id not in state.outcomes:
-            command = self.commands.recognise(session, message) if message.by_person and not answer else ""
+            if message.by_person and not answer:
+                command = self.commands.recognise(session, message)
             queues = message.source != "overheard" and command not in ("stop", "status")
             if queues and self.backlog(message.priority) >= self._settings.max_queued:
                 raise Busy("Too many messages are waiting, so this one was not taken. Try again soon, or send /stop.")
@@ -107,7 +108,7 @@ class Agent:
                 ev.Accepted(message, command, bool(command) and self.commands.table[command].when == "beside"),
                 *[ev.ReplyQueued(answer, message.chat, (message.id,))] * bool(answer),
             )
-            if session.private and message.by_person:
+            if session.private and message.by_person and not state.is_child:
                 self.owner_last_wrote = session.id
             if message.id in state.waiting:
                 self._dispatch(session, state.waiting[message.id])

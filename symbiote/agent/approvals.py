@@ -39,12 +39,15 @@ class Approvals:
     def ask(self, session: Session, asked: ApprovalAsked) -> None:
         turn = session.state.turn
         assert turn
-        here = session.private and turn.opener.by_person
+        asker = next((each for each in reversed(turn.messages) if each.by_person), None)
+        here = session.private and bool(asker)
         if not here:  # Told first: after a crash in between, the owner is asked again rather than never.
             self.home.tell(_prompt(asked, f" in the chat {session.id}"), approval=asked.call_id)
-        text = _prompt(asked, "") if here else "That needs my owner's approval. I have asked." * turn.opener.by_person
+        text = _prompt(asked, "") if here else "That needs my owner's approval. I have asked." * bool(asker)
         answers = tuple(message.id for message in turn.messages)
-        reply = ReplyQueued(text, turn.opener.chat, answers, "awaiting_approval", approval=asked.call_id * here)
+        reply = ReplyQueued(
+            text, (asker or turn.opener).chat, answers, "awaiting_approval", approval=asked.call_id * here
+        )
         session.record(asked, reply)
 
     def pending(self) -> list[Approval]:

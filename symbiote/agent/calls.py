@@ -5,7 +5,7 @@ import json
 import logging
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from symbiote.agent.history import UNKNOWN
@@ -14,7 +14,8 @@ from symbiote.agent.state import Turn
 from symbiote.core.errors import SymbioteError
 from symbiote.core.events import ApprovalAsked, ToolFinished, ToolStarted
 from symbiote.core.messages import ToolCall
-from symbiote.core.text import excerpt, well_formed
+from symbiote.core.taint import plain_link
+from symbiote.core.text import excerpt, shorten, well_formed
 from symbiote.core.tools import BoundCall, ToolContext, ToolError, ToolResult
 from symbiote.security.labels import Labels
 from symbiote.security.policy import Concern, Policy
@@ -34,6 +35,16 @@ REFUSALS = {
 
 
 @dataclass
+class _Nest:
+    """What the calls made from inside a running call have seen."""
+
+    session: Session
+    count: int = 0
+    untrusted: bool = False
+    links: set[str] = field(default_factory=set)
+
+
+@dataclass
 class Calls:
     toolbox: Toolbox
     policy: Policy
@@ -41,6 +52,7 @@ class Calls:
     labels: Labels
     services: Mapping[type, Any]
     ask_owner: Callable[[Session, ApprovalAsked], None]
+    _nests: dict[str, "_Nest"] = field(default_factory=dict)
     _next_tidy: float = 0
 
     async def run(self, session: Session, turn: Turn) -> None:
@@ -64,6 +76,27 @@ class Calls:
             for bound, context in batch:
                 group.create_task(self._run(session, bound, context))
         return None
+
+    async def call(self, outer: ToolContext, name: str, arguments: Mapping[str, Any]) -> ToolResult:
+        nest = self._nests[outer.call_id]
+        nest.count += 1
+        call = ToolCall(name, json.dumps(arguments), f"{outer.call_id}.{nest.count}")
+        context = replace(outer, call_id=call.id, tainted=outer.tainted or nest.untrusted)
+        try:
+            bound = self.toolbox.bind(call, outer.sender)
+            if bound.tool.name == "execute_code":
+                raise ToolError("Code cannot call execute_code.")
+            if concerns := await self.policy.judge(bound, context, nest.links | nest.session.state.history.links):
+                raise ToolError(f"This needs approval, because {concerns[0].reason}. Call it directly, not from code.")
+        except ToolError as error:
+            nest.session.record(ToolFinished(call.id, name, str(error), failed=True))
+            return ToolResult(str(error), failed=True)
+        result = await self._perform(nest.session, bound, context)
+        nest.untrusted |= bool(result.untrusted)
+        nest.links.update(map(plain_link, result.links))
+        text = nest.session.journal.redact(well_formed(result.text))
+        nest.session.record(ToolFinished(call.id, bound.tool.name, shorten(text, 500), result.failed))
+        return replace(result, text=text)
 
     async def _vet(self, session: Session, turn: Turn, call: ToolCall) -> tuple[BoundCall, ToolContext, list[Concern]]:
         state, decision = session.state, turn.decisions.get(call.id)
@@ -99,7 +132,17 @@ class Calls:
             expires=time.time() + self.policy.settings.approval_minutes * 60,
         )
 
-    async def _run(self, session: Session, bound: BoundCall, context: ToolContext) -> ToolResult:
+    async def _run(self, session: Session, bound: BoundCall, context: ToolContext) -> None:
+        self._nests[context.call_id] = nest = _Nest(session)
+        try:
+            result = await self._perform(session, bound, context)
+        finally:
+            del self._nests[context.call_id]
+        self._finish(
+            session, context.call_id, bound.tool.name, replace(result, untrusted=result.untrusted or nest.untrusted)
+        )
+
+    async def _perform(self, session: Session, bound: BoundCall, context: ToolContext) -> ToolResult:
         tool = bound.tool
         session.record(ToolStarted(context.call_id, tool.name, _arguments(bound)))
         if tool.traits.effect != "none" or not tool.traits.replay:
@@ -111,10 +154,7 @@ class Calls:
         except Exception as error:
             log.exception("The tool %s failed.", tool.name)
             result = ToolResult(f"{type(error).__name__}: {error}", failed=True)
-        if result.untrusted is None:
-            result = replace(result, untrusted=not tool.traits.trusted)
-        self._finish(session, context.call_id, tool.name, result)
-        return result
+        return replace(result, untrusted=not tool.traits.trusted) if result.untrusted is None else result
 
     def _finish(self, session: Session, call_id: str, name: str, result: ToolResult) -> None:
         text, untrusted = session.journal.redact(well_formed(result.text)) or "(no output)", bool(result.untrusted)

@@ -28,7 +28,7 @@ class Commands:
     def __init__(self) -> None:
         self.table = {
             "new": Command("Start afresh. What was said stays on record.", self._new, "instead"),
-            "stop": Command("End the running turn and its processes.", self._stop, "instead"),
+            "stop": Command("End the running turn, its processes and its sub-agents.", self._stop, "instead"),
             "help": Command("List the commands.", self._help),
         }
         self.on_stop: list[Callable[[str], Awaitable[None]]] = []
@@ -50,11 +50,11 @@ class Commands:
     async def run(self, session: Session, message: Inbound, name: str) -> None:
         answer = await self.table[name].run(session, message, COMMAND.sub("", message.text, count=1).strip())
         if message.id in session.state.waiting:
-            session.record(ReplyQueued(answer, message.chat, (message.id,)))
+            session.record(ReplyQueued(answer * message.by_person, message.chat, (message.id,)))
 
     async def _stop(self, session: Session, message: Inbound, _: str) -> str:
         await self._halt(session, message, (message.id,))
-        return "No turn is running."
+        return "Stopped all that was running in the background, if anything was."
 
     async def _new(self, session: Session, message: Inbound, _: str) -> str:
         if message.chat.shared and not message.sender.is_owner:
@@ -73,7 +73,7 @@ class Commands:
         if session.state.turn and not session.state.turn.replied:
             session.end_turn("Stopped.", "stopped", also=dropped + also)
         elif dropped:
-            session.record(ReplyQueued("Stopped.", message.chat, dropped + also, "stopped"))
+            session.record(session.reply(message, "Stopped.", dropped + also, "stopped"))
 
     async def _help(self, session: Session, message: Inbound, _: str) -> str:
         return "\n".join(f"- /{name}: {command.help}" for name, command in self.table.items())

@@ -23,7 +23,7 @@ class HomeChat:
             if session.private:
                 return session
         for journal in sorted(self._agent.shelf.journals(), key=lambda each: each.path.stat().st_mtime, reverse=True):
-            if (first := opening(journal)) and first.audience == "owner":
+            if (first := opening(journal)) and first.audience == "owner" and first.by_person:
                 return self._agent.session(first.session_id)
         return None
 

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 TRIES, BLINKS, SQUEEZES = 3, 5, 3
 BURST_GAP, LONGEST_BURST = 1.0, 15.0
+CAUSES = {"parent": "sub-agent"}
 GAVE_UP = f"Symbiote went down {TRIES} times while working on this, so I gave it up. Send it again to retry."
 REPORT = "An agent ran out of steps. In its voice, tell the user what has been done and what is left."
 
@@ -78,6 +79,8 @@ class Loop:
             await self._attach(session, news)
         elif stuck := turn.progress.stuck():
             session.end_turn(_for_audience(session, stuck, "I could not do that."), "answered", "stuck")
+        elif turn.steps + turn.blinks * self.settings.max_iterations == turn.opener.max_steps:
+            await self._report(session, turn)
         elif turn.steps < self.settings.max_iterations:
             await self._ask(session, turn)
         elif turn.blinks < BLINKS:
@@ -108,7 +111,7 @@ class Loop:
                 input_tokens=gauge.tokens(history.size),
                 prefer=session.state.model,
                 session_id=session.id,
-                cause="blink" if turn.blinks else "chat",
+                cause="blink" if turn.blinks else CAUSES.get(turn.opener.source, "chat"),
                 for_guest=not turn.opener.sender.is_owner,
                 squeezed=squeezes == SQUEEZES,
             )

@@ -34,7 +34,7 @@ class Remembering:
     async def recall(self, session: Session, news: Sequence[Inbound], window: int) -> tuple[Recalled, ...]:
         history, audience, now = session.state.history, news[0].audience, time.time()
         budget = min(self._budget, window * BYTES_PER_TOKEN // 10)
-        if not budget:
+        if not budget or all(message.source in ("parent", "child") for message in news):
             return ()
         try:
             notes = [] if history.messages else await self._memory.latest(audience, "comb", STAGED_NOTES)

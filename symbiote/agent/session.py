@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from symbiote.agent.state import State
 from symbiote.core import events as ev
-from symbiote.core.people import Person
+from symbiote.core.inbound import Inbound
+from symbiote.core.people import PARENT, Chat, Person
 from symbiote.journal.shelf import Shelf
 
 BACKLOG = 20_000  # A watcher this far behind is dropped; it can resume from the journal.
@@ -72,12 +73,17 @@ class Session:
         assert turn
         messages = turn.messages or [turn.opener]
         answers = tuple(dict.fromkeys([*(message.id for message in messages), *also]))
-        self.record(
-            ev.ReplyQueued(
-                text, messages[-1].chat, answers, outcome, spoken=messages[-1].spoken and outcome == "answered"
-            ),
-            ev.TurnEnded(reason or outcome),
-        )
+        spoken = messages[-1].spoken and outcome == "answered"
+        self.record(self.reply(messages[-1], text, answers, outcome, spoken), ev.TurnEnded(reason or outcome))
+
+    def reply(
+        self, to: Inbound, text: str, answers: tuple[str, ...], outcome: ev.Outcome = "answered", spoken: bool = False
+    ) -> ev.ReplyQueued:
+        """A sub-agent answers its parent, who is not woken to hear that it has stopped as told."""
+        if to.by_person or not self.state.is_child:
+            return ev.ReplyQueued(text, to.chat, answers, outcome, spoken=spoken)
+        said = "" if outcome == "stopped" else text or "(It finished with nothing to report.)"
+        return ev.ReplyQueued(said, Chat(PARENT, self.id), answers, outcome)
 
     @contextmanager
     def watch(self) -> Iterator[AsyncIterator[ev.Live]]:

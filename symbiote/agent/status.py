@@ -8,6 +8,7 @@ from symbiote.agent.agent import Agent
 from symbiote.agent.session import Session
 from symbiote.core.channels import Channel, ChannelStatus
 from symbiote.core.inbound import Inbound
+from symbiote.core.people import PARENT
 from symbiote.memory.store import Store
 from symbiote.providers.chain import Chain
 from symbiote.providers.discover import NO_PROVIDER
@@ -59,7 +60,7 @@ class Monitor:
         problems = [f"Damaged journal lines were set aside in {path}." for path in self.agent.shelf.damaged()]
         problems += self.ledger.problems()
         problems += filter(None, [self.store.status().get("problem")])
-        channels = {name: channel.status() for name, channel in self.channels.items()}
+        channels = {name: channel.status() for name, channel in self.channels.items() if name != PARENT}
         return Status(
             name=self.name,
             uptime_seconds=round(time.monotonic() - self.started),

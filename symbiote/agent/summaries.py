@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 MOST_PIECES = 8
 LONGEST_LINE = 4000
-RECALLED = re.compile(r"<memory note=.*\n(?:\[.*\n)+</memory>\n")
+ATTACHED = re.compile(r"<memory note=.*?</memory>\n|<untrusted source=.*?(?:</untrusted>|\Z)", re.DOTALL)
 
 
 class Unwatched:
@@ -29,7 +29,7 @@ def transcript(messages: Sequence[Message], clean: bool) -> str:
     """Untrusted output is left out. With `clean`, so is what the agent wrote in view of it, which memory keeps."""
     lines = []
     for message in messages:
-        text = RECALLED.sub("", message.text)
+        text = ATTACHED.sub("", message.text)
         text = text if len(text) <= LONGEST_LINE else excerpt(text, LONGEST_LINE, "")
         if isinstance(message, UserMessage):
             lines.append(f"User: {text}")

@@ -134,6 +134,13 @@ class ApprovalDecided(Event, name="approval.decided"):
 
 
 @dataclass
+class ChildStarted(Event, name="child.started"):
+    """A sub-agent. Its end is the inbound message that brings its result."""
+
+    session_id: str
+
+
+@dataclass
 class Blinked(Event, name="turn.blinked"):
     """The turn used up its steps and carries on with new ones."""
 

@@ -40,8 +40,17 @@ class Inbound:
     id: str = field(default_factory=new_id)
     """Unique within the session. A message whose id was seen before starts nothing."""
     images: tuple[Image, ...] = ()
-    source: Literal["person", "overheard"] = "person"
+    source: Literal["person", "overheard", "parent", "child"] = "person"
     """What is overheard, such as a group's talk, starts no turn, and is shown with the next."""
+    origin: str = ""
+    """The session that wrote it, if an agent did."""
+    untrusted: bool = False
+    """It was written in a tainted context."""
+    links: tuple[str, ...] = ()
+    """The URLs in an untrusted text that no model composed."""
+    lineage: tuple[str, ...] = ()
+    """For a sub-agent, the sessions above it; the last is its parent."""
+    max_steps: int | None = None
     quoted: str = ""
     """The message that it replies to."""
     spoken: bool = False
@@ -58,4 +67,6 @@ class Inbound:
 
     @property
     def priority(self) -> Priority:
+        if not self.by_person:
+            return Priority.REACTION if self.source == "overheard" else Priority.NORMAL
         return Priority.OWNER if self.sender.is_owner else Priority.NORMAL

@@ -22,6 +22,8 @@ class Person:
         return "owner" if self.is_owner else f"guest:{self.id}"
 
 
+PARENT = "parent"
+"""The channel on which a sub-agent answers."""
 OWNER = Person("owner", "owner")
 
 

@@ -119,3 +119,14 @@ class InnerCalls(Protocol):
         A call that is wrong, denied or in need of approval comes back failed. If any result was untrusted, so is the
         outer call's.
         """
+
+
+class SubAgents(Protocol):
+    async def spawn(self, context: ToolContext, task: str, max_steps: int | None) -> str:
+        """Returns the new session's id."""
+
+    def report(self, context: ToolContext, child_id: str | None) -> ToolResult: ...
+
+    async def steer(self, context: ToolContext, child_id: str, text: str) -> None: ...
+
+    async def kill(self, context: ToolContext, child_id: str) -> None: ...
