@@ -10,6 +10,7 @@ from symbiote.core.inbound import Inbound
 from symbiote.core.memory import CoreMemory
 from symbiote.security.workspace import Workspace
 from symbiote.tools.registry import Toolbox
+from symbiote.tools.skills_library import Skills
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,10 @@ LONGEST_FILE = 20_000
 
 
 class Prompt:
-    def __init__(self, settings: Settings, workspace: Workspace, toolbox: Toolbox, blocks: CoreMemory) -> None:
+    def __init__(
+        self, settings: Settings, workspace: Workspace, toolbox: Toolbox, blocks: CoreMemory, skills: Skills
+    ) -> None:
+        self._skills = skills if any(tool.name == "skill" for tool in toolbox.all()) else None
         self._blocks = blocks
         self._rules = RULES.format(name=settings.name)
         self._zone = settings.zone
@@ -37,6 +41,8 @@ class Prompt:
         parts = [self._rules, *map(self._persona, ("SOUL.md", "IDENTITY.md", "AGENTS.md"))]
         parts.append(self._persona("USER.md") if message.audience == "owner" else GUEST)
         parts.append(self._toolbox.index(message.sender))
+        if self._skills and message.audience == "owner":
+            parts.append(self._skills.index())
         blocks = self._blocks.of(message.audience).items()
         parts += [f"<core_memory block='{name}'>\n{text}\n</core_memory>" for name, text in blocks if text]
         return "\n\n".join(filter(None, parts))

@@ -88,6 +88,7 @@ class SessionSettings(Section):
     max_tokens: int = Field(default=200_000, ge=2000, description="The most of the model's window to use.")
     max_reply_tokens: int = Field(default=8192, ge=1, description="The longest reply.")
     max_concurrent: int = Field(default=32, ge=1, description="Sessions that run side by side.")
+    max_subagents: int = Field(default=8, ge=0, description="Sub-agents that run at once, in all.")
     max_queued: int = Field(default=500, ge=1, description="Messages that may wait; the next is refused.")
     idle_minutes: float = Field(
         default=30, gt=0, description="After this long, a session leaves memory and is archived."
@@ -121,6 +122,19 @@ class VoiceSettings(Section):
     )
 
 
+class SearchSettings(Section):
+    engine: Literal["duckduckgo", "searxng", "brave"] = Field(default="duckduckgo", description="Who answers a search.")
+    url: Url | None = Field(default=None, description="The engine's address, if not the usual one. SearXNG needs it.")
+    api_key: str | None = Field(default=None, repr=False, description="Brave's key. By default, BRAVE_API_KEY.")
+    arxiv_url: Url = Field(default="https://export.arxiv.org/api/query", description="The address of arXiv's API.")
+
+    @model_validator(mode="after")
+    def _addressed(self) -> Self:
+        if self.engine == "searxng" and not self.url:
+            raise ValueError('SearXNG needs "url", the address of your instance')
+        return self
+
+
 class BudgetSettings(Section):
     daily_usd: float = Field(default=10, ge=0, description="The most that model requests may cost in a day.")
 
@@ -133,6 +147,7 @@ class Settings(Section):
     channels: dict[str, dict[str, Any]] = Field(default={}, description="Each chat service's settings, by its name.")
     voice: VoiceSettings = Field(default_factory=VoiceSettings)
     tools: ToolSettings = Field(default_factory=ToolSettings)
+    search: SearchSettings = Field(default_factory=SearchSettings)
     sessions: SessionSettings = Field(default_factory=SessionSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
     guests: GuestSettings = Field(default_factory=GuestSettings)

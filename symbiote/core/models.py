@@ -44,6 +44,8 @@ class ModelRequest:
     """The caller can do without an answer, so no provider is tried twice."""
     squeezed: bool = False
     """It cannot be made shorter, so a provider that finds it too long is passed over."""
+    needs_sight: bool = False
+    """It is about its pictures, so a provider that cannot take them is passed over."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from symbiote.agent.agent import Agent
 from symbiote.agent.approvals import Approvals
 from symbiote.agent.attachments import Attachments
 from symbiote.agent.calls import Calls
+from symbiote.agent.children import Children
 from symbiote.agent.choice import choose_model
 from symbiote.agent.commands import Command, Commands
 from symbiote.agent.forget import Forgetter
@@ -27,7 +28,8 @@ from symbiote.config.load import Config
 from symbiote.core.channels import Messenger, Voice
 from symbiote.core.memory import Absorbing, CoreMemory, Forgetting, Importing, Memory
 from symbiote.core.models import Models
-from symbiote.core.tools import Tool
+from symbiote.core.people import PARENT
+from symbiote.core.tools import InnerCalls, SubAgents, Tool
 from symbiote.journal.blobs import Blobs
 from symbiote.journal.shelf import Shelf
 from symbiote.journal.system import System
@@ -41,10 +43,13 @@ from symbiote.security.policy import Policy
 from symbiote.security.rates import RateLimit
 from symbiote.security.sandbox import Sandbox
 from symbiote.security.workspace import Workspace
+from symbiote.tools.code_folders import CodeFolders
 from symbiote.tools.fetch import Fetcher
 from symbiote.tools.processes import Processes
 from symbiote.tools.readable import Reader
 from symbiote.tools.registry import Toolbox, builtin_tools
+from symbiote.tools.search_engines import Engines
+from symbiote.tools.skills_library import Skills
 from symbiote.usage.ledger import Ledger
 from symbiote.voice.speech import Speech
 
@@ -102,7 +107,10 @@ def _tools(parts: Parts, config: Config, tools: Sequence[Tool]) -> None:
     workspace = parts.add(Workspace(config.home, config.settings.tools.folders, config.path))
     parts.add(Fetcher(parts.add(AddressGuard(config.settings.tools))))
     parts.add(Reader())
+    parts.add(CodeFolders(config.home.state))
     parts.add(Processes(parts.add(Sandbox(workspace)), parts.add(Labels(parts.use(System), workspace))))
+    parts.add(Engines(config.settings.search, config.settings.tools, config.env))
+    parts.add(Skills(workspace, parts.use(Labels)))
     parts.add(Toolbox(config.settings.tools, [*builtin_tools(), *tools]))
 
 
@@ -118,10 +126,11 @@ def _agent(parts: Parts, config: Config) -> None:
     settings, use = config.settings, parts.use
     policy = Policy(settings.tools, use(Workspace), use(Sandbox), use(System))
     calls = Calls(use(Toolbox), policy, use(Workspace), use(Labels), parts, lambda *held: use(Approvals).ask(*held))
+    parts.add(calls, InnerCalls)
     loop = Loop(
         settings=settings.sessions,
         models=use(Models),
-        prompt=Prompt(settings, use(Workspace), use(Toolbox), use(CoreMemory)),
+        prompt=Prompt(settings, use(Workspace), use(Toolbox), use(CoreMemory), use(Skills)),
         window=parts.add(Window(use(Models), use(Remembering), calls, settings.sessions.max_tokens)),
         remembering=use(Remembering),
         toolbox=use(Toolbox),
@@ -142,7 +151,9 @@ def _agent(parts: Parts, config: Config) -> None:
     )
     forgetter = parts.add(Forgetter(config, use(Store), use(Shelf), use(System), agent.loaded), Forgetting)
     approvals = parts.add(Approvals(agent, parts.add(HomeChat(agent, settings.home_session)), use(System)))
-    agent.chores += [forgetter.resume, approvals.expire, calls.tidy, use(Store).tick]
+    agent.chores += [forgetter.resume, approvals.expire, calls.tidy, use(CodeFolders).tidy, use(Store).tick]
+    outbox.channels[PARENT] = children = parts.add(Children(agent, settings.sessions.max_subagents), SubAgents)
+    use(Commands).on_stop.insert(0, children.stop)
     parts.add(ChannelMessenger(agent, use(Services)), Messenger)
     parts.add(Monitor(settings.name, agent, use(Chain), use(Ledger), use(Store), outbox.channels))
 

@@ -11,7 +11,7 @@ from symbiote.config.settings import ProviderSettings
 from symbiote.core.models import Draft, Meter, ModelReply, ModelRequest, OverBudget, ProviderError, TooLong
 from symbiote.providers import failures
 from symbiote.providers.discover import NO_PROVIDER, discover
-from symbiote.providers.link import EmptyAnswer, Link, ProviderStatus
+from symbiote.providers.link import Blind, EmptyAnswer, Link, ProviderStatus
 from symbiote.providers.table import make_provider
 
 log = logging.getLogger(__name__)
@@ -79,7 +79,10 @@ class Chain:
         for failure in errors.values():
             if isinstance(failure, OverBudget) or (isinstance(failure, TooLong) and not request.squeezed):
                 raise failure
-        raise ProviderError("No model answered. " + " ".join(f"{link.label}: {each}" for link, each in errors.items()))
+        causes = " ".join(f"{link.label}: {each}" for link, each in errors.items())
+        if request.needs_sight and all(isinstance(each, Blind) for each in errors.values()):
+            raise ProviderError(f"No model can see pictures. Add one that does to providers. {causes}")
+        raise ProviderError(f"No model answered. {causes}")
 
     async def close(self) -> None:
         for link in self.links:
@@ -102,4 +105,4 @@ class Chain:
 def _may_pass(error: ProviderError | OverBudget, first: bool) -> bool:
     if isinstance(error, EmptyAnswer):
         return first
-    return not isinstance(error, OverBudget | TooLong) and failures.sort(error) == "passing"
+    return not isinstance(error, OverBudget | TooLong | Blind) and failures.sort(error) == "passing"

@@ -53,7 +53,7 @@ class Link:
         """With `hurry` there is another provider to turn to, so a stall is given less time."""
         try:
             reply = await self._adapted(request, draft, meter, hurry)
-        except TooLong:
+        except (TooLong, Blind):
             raise
         except ProviderError as error:
             self._note(error)
@@ -63,6 +63,8 @@ class Link:
 
     async def _adapted(self, request: ModelRequest, draft: Draft, meter: Meter, hurry: bool) -> ModelReply:
         """Fit the request to this provider, and mend what its refusal shows to be mendable."""
+        if request.needs_sight and not self.provider.endpoint.profile.images:
+            raise Blind("It cannot see pictures.")
         window = await self.window()
         if request.input_tokens > window * 0.95:
             raise TooLong(f"The request is longer than the {window:,} tokens that {self.label} takes.", window)
@@ -80,6 +82,8 @@ class Link:
             if longest and longest < request.max_tokens:
                 self._learned_reply = longest
             elif pictures and (kind == "request" or "image" in str(error).lower()):
+                if request.needs_sight:
+                    raise Blind(f"It refused the picture. {error}") from error
                 request = replace(request, messages=[_without_images(each) for each in request.messages])
             elif kind == "too long":
                 stated = failures.stated_limit(error)
@@ -138,6 +142,10 @@ class Link:
 
 class EmptyAnswer(ProviderError):
     """Worth one more try, and no sign of an outage."""
+
+
+class Blind(ProviderError):
+    """The model takes no pictures, which says nothing of its health."""
 
 
 def _without_images(message: Message) -> Message:

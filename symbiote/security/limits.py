@@ -13,6 +13,7 @@ PROCESSES = 512
 THREADS = 4096
 FILE_SIZE = 8 << 30
 TMP_SIZE = 1 << 30
+CODE_TMP_SIZE = 64 << 20
 
 # The audit number, then ioctl, unshare, clone, and the three calls of the kernel's keyring.
 _CALLS = {"x86_64": (0xC000003E, 16, 272, 56, (248, 249, 250)), "aarch64": (0xC00000B7, 29, 97, 220, (217, 218, 219))}
@@ -37,8 +38,9 @@ def system_call_filter() -> bytes:
     return b"".join(struct.pack("HBBI", *step) for step in (*program, allow))
 
 
-def excess(leader: int) -> str | None:
+def excess(leader: int, memory: int | None = None, processes: int | None = None) -> str | None:
     """The limit that a process tree has passed. Linux itself limits memory per process, and not root's forks."""
+    memory, processes = memory or MEMORY, processes or PROCESSES
     children: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for name in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError, IndexError):
@@ -47,12 +49,12 @@ def excess(leader: int) -> str | None:
     tree = [(leader, 1)]
     for process, _ in tree:
         tree += children.pop(process, [])
-    if len(tree) > PROCESSES or sum(threads for _, threads in tree) > THREADS:
-        return f"it passed the limit of {PROCESSES} processes or {THREADS} threads"
+    if len(tree) > processes or sum(threads for _, threads in tree) > THREADS:
+        return f"it passed the limit of {processes} processes or {THREADS} threads"
     # Resident sizes are quick to read, but count a page once for each process that shares it.
     measures = ("status", (b"RssAnon:", b"RssShmem:")), ("smaps_rollup", (b"Pss:",))
-    if all(sum(_memory(process, *measure) for process, _ in tree) > MEMORY for measure in measures):
-        return f"it passed the limit of {MEMORY >> 20} MB of memory"
+    if all(sum(_memory(process, *measure) for process, _ in tree) > memory for measure in measures):
+        return f"it passed the limit of {memory >> 20} MB of memory"
     return None
 
 

@@ -123,6 +123,40 @@ class Sandbox:
             )
         return Launch(_shell(command, []), self.environment | {"TMPDIR": "/tmp"}, confined=False)
 
+    async def python(self, arguments: list[str], folder: Path, approved: bool) -> Launch:
+        """Python with no workspace and no network, only this folder. With no sandbox, it needs approval."""
+        environment = self.environment | {"HOME": str(folder), "TMPDIR": str(folder)}
+        if problem := await self.problem():
+            if not approved:
+                raise ToolError(f"Code needs the owner's approval without a sandbox. {problem}")
+            if sys.platform == "win32":
+                environment = {name: os.environ[name] for name in _WINDOWS_VARIABLES if name in os.environ}
+            return Launch([sys.executable, *arguments], environment, confined=False)
+        if not (python := shutil.which("python3", path=environment["PATH"])):
+            raise ToolError("The sandbox has no python3. The owner can install it with the system's package manager.")
+        program, space = shutil.which(self._name) or self._name, self.workspace
+        hidden = [space.home, *space.private, *space.roots]
+        if sys.platform == "darwin":
+            rules = [
+                *self._base_rules(),
+                f"(deny file-read-data {_under(space.home, space.root, *space.private)})",
+                f"(allow file-read* file-read-data file-write* {_under(folder)})",
+            ]
+            return Launch([program, "-p", "\n".join(rules), python, *arguments], environment)
+        size = ["--size", str(limits.CODE_TMP_SIZE)] if self._tmp_size else []
+        words: list[str | Path] = ["--proc", "/proc", "--dev", "/dev"]
+        words += [*size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
+        words += [word for path in self._system() for word in ("--ro-bind-try", path, path)]
+        for path in sorted({*hidden, Path("/proc/keys")}, reverse=True):
+            if path.exists() and any(place in path.parents for place in (*self._system(), Path("/proc"))):
+                words += ["--tmpfs", path, "--remount-ro", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
+        words += ["--bind", folder, "/code", "--chdir", "/code", "--remount-ro", "/dev", "--remount-ro", "/"]
+        words += ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--", python, *arguments]
+        return Launch([program, *map(str, words)], environment | {"HOME": "/code", "TMPDIR": "/tmp"}, bubblewrap=True)
+
+    def _system(self) -> list[Path]:
+        return [*map(Path, _LINUX_SYSTEM), *(Path("/etc", name) for name in _LINUX_ETC), *self._python]
+
     def _probe(self) -> str | None:
         if sys.platform == "win32":
             return "Windows has no sandbox for commands. Run Symbiote in WSL 2, with bubblewrap installed."
@@ -177,9 +211,8 @@ class Sandbox:
 
     def _mounts(self) -> list[str]:
         space = self.workspace
-        system = [*map(Path, _LINUX_SYSTEM), *(Path("/etc", name) for name in _LINUX_ETC), *self._python]
         writable = [root for root in space.roots if root.is_dir()]
-        mounts: dict[Path, list[str | Path]] = {path: ["--ro-bind-try", path, path] for path in system}
+        mounts: dict[Path, list[str | Path]] = {path: ["--ro-bind-try", path, path] for path in self._system()}
         mounts[Path("/tmp")] = ["--tmpfs", Path("/tmp")]
         mounts |= {path: ["--bind", path, path] for path in writable}
         guarded = self._guarded()
@@ -209,27 +242,29 @@ class Sandbox:
             words += ["--remount-ro", path]
         return list(map(str, words))
 
-    def _profile(self, network: bool) -> str:
-        """A Seatbelt profile. The last rule that matches decides."""
-
-        def under(*paths: Path | str, kind: str = "subpath") -> str:
-            return " ".join(f"({kind} {json.dumps(str(path), ensure_ascii=False)})" for path in paths)
-
-        space = self.workspace
-        inside = [root for root in space.roots if space.home in root.parents]
-        above = sorted({parent for path in (*space.private, space.root / "skills") for parent in path.parents})
-        devices = under("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/fd")
-        rules = [
+    def _base_rules(self) -> list[str]:
+        devices = _under("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/fd")
+        return [
             "(version 1) (deny default) (allow process-exec process-fork file-read-metadata)",
             "(allow signal process-info* (target same-sandbox))",
             '(allow sysctl-read) (deny sysctl-read (sysctl-name-prefix "kern.proc"))',
             '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))',
-            f'(allow file-read* (literal "/") {under(*_MACOS_SYSTEM, *self._python)})',
-            f'(allow file-read* file-write* {devices} {under(*space.roots)}) (allow file-ioctl (subpath "/dev"))',
-            f"(deny file-read-data file-write* {under(space.home)})",
-            f"(allow file-read-data file-write* {under(space.root, *inside)})",
-            f"(deny file-read-data file-write* {under(*space.private)})",
-            f"(deny file-write* {under(*self._guarded())} {under(*above, kind='literal')})",
+            f'(allow file-read* (literal "/") {_under(*_MACOS_SYSTEM, *self._python)})',
+            f'(allow file-read* file-write* {devices}) (allow file-ioctl (subpath "/dev"))',
+        ]
+
+    def _profile(self, network: bool) -> str:
+        """A Seatbelt profile. The last rule that matches decides."""
+        space = self.workspace
+        inside = [root for root in space.roots if space.home in root.parents]
+        above = sorted({parent for path in (*space.private, space.root / "skills") for parent in path.parents})
+        rules = [
+            *self._base_rules(),
+            f"(allow file-read* file-write* {_under(*space.roots)})",
+            f"(deny file-read-data file-write* {_under(space.home)})",
+            f"(allow file-read-data file-write* {_under(space.root, *inside)})",
+            f"(deny file-read-data file-write* {_under(*space.private)})",
+            f"(deny file-write* {_under(*self._guarded())} {_under(*above, kind='literal')})",
         ]
         if network:
             rules += [
@@ -238,6 +273,10 @@ class Sandbox:
                 '(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SecurityServer"))',
             ]
         return "\n".join(rules)
+
+
+def _under(*paths: Path | str, kind: str = "subpath") -> str:
+    return " ".join(f"({kind} {json.dumps(str(path), ensure_ascii=False)})" for path in paths)
 
 
 def _shell(command: str, ulimits: list[str]) -> list[str]:

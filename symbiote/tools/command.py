@@ -164,7 +164,7 @@ class Command:
         finally:
             for guard in guards:
                 guard.cancel()
-            await _kill_tree(process)
+            await kill_tree(process)
             await exited
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._drained.wait(), 1)
@@ -194,7 +194,7 @@ async def _guard_limits(leader: int) -> str:
             return cause
 
 
-async def _kill_tree(process: asyncio.subprocess.Process) -> None:
+async def kill_tree(process: asyncio.subprocess.Process) -> None:
     with suppress(ProcessLookupError, PermissionError):
         if sys.platform != "win32":
             os.killpg(process.pid, signal.SIGKILL)

@@ -18,10 +18,16 @@ from symbiote.tools.define import FunctionTool
 MODULES = [
     "symbiote.tools.files",
     "symbiote.tools.shell",
+    "symbiote.tools.code",
     "symbiote.tools.fetch",
+    "symbiote.tools.search",
+    "symbiote.tools.arxiv",
+    "symbiote.tools.vision",
+    "symbiote.tools.skills",
     "symbiote.tools.memory",
     "symbiote.tools.messaging",
     "symbiote.tools.speech",
+    "symbiote.tools.subagents",
     "symbiote.tools.discovery",
 ]
 CORE = {"read", "write", "edit", "exec", "web_fetch", "web_search", "memory_search", "comb_stage", "schedule"}

@@ -1,0 +1,156 @@
+"""One run of a model's code: its process, its limits and the tool calls that it makes."""
+
+import asyncio
+import json
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from symbiote.core.tools import InnerCalls, ToolContext, ToolResult
+from symbiote.security import limits
+from symbiote.security.sandbox import Launch, Sandbox
+from symbiote.tools.code_folders import MOST_BYTES, Folder
+from symbiote.tools.command import Output, kill_tree
+from symbiote.tools.registry import Toolbox
+
+MEMORY = 512 << 20
+PROCESSES = 64
+THREADS = 256
+MOST_OUTPUT = 1 << 20
+MOST_CALLS = 200
+LONGEST_CALL = 2 << 20
+MOST_SENT = 16 << 20
+
+
+class _Request(BaseModel):
+    name: str = Field(max_length=200)
+    values: list[Any]
+    arguments: dict[str, Any]
+
+
+class Run:
+    def __init__(self, ctx: ToolContext, folder: Folder) -> None:
+        self._ctx = ctx
+        self._folder = folder
+        self._output = Output()
+        self._untrusted = False
+
+    async def execute(self, code: str, seconds: float) -> ToolResult:
+        """Cancelling this kills the code, with all that it started."""
+        ctx, folder = self._ctx, self._folder
+        self._untrusted = await asyncio.to_thread(folder.prepare)
+        worker = await asyncio.to_thread(Path(__file__).with_name("code_worker.py").read_text, encoding="utf-8")
+        launch = await ctx.use(Sandbox).python(["-I", "-u", "-B", "-Xutf8", "-c", worker], folder.files, ctx.approved)
+        # With no sandbox, nothing keeps the code from the network.
+        self._untrusted |= not launch.confined
+        if self._untrusted or ctx.tainted:
+            await asyncio.to_thread(folder.mark)
+        bounds = {"RLIMIT_DATA": MEMORY, "RLIMIT_FSIZE": MOST_BYTES, "RLIMIT_CORE": 0}
+        # Outside a user namespace, this one would count all of the user's processes.
+        bounds |= {"RLIMIT_NPROC": THREADS} if launch.bubblewrap else {}
+        tools = [tool.name for tool in ctx.use(Toolbox).all(ctx.sender)]
+        job = {"code": code, "seconds": seconds, "limits": bounds, "tools": tools}
+        problem = await self._supervise(launch, job, seconds)
+        if full := await asyncio.to_thread(folder.excess):
+            await asyncio.to_thread(folder.clear)
+            problem = f"killed because {full}"
+        text = self._output.take().rstrip("\n") or "(no output: print what you need)"
+        return ToolResult(f"{text}\n[{problem}]" if problem else text, bool(problem), untrusted=self._untrusted)
+
+    async def _supervise(self, launch: Launch, job: object, seconds: float) -> str:
+        """What went wrong, if anything."""
+        pipe = asyncio.subprocess.PIPE
+        with launch.opened() as (arguments, passed):
+            process = await asyncio.create_subprocess_exec(
+                *arguments,
+                env=launch.environment,
+                cwd=self._folder.files,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                limit=LONGEST_CALL,
+                pass_fds=passed,
+                start_new_session=True,
+            )
+        assert process.stdout and process.stderr
+        watchers = self._collect(process.stderr), self._serve(process, job), self._guard(process)
+        tasks = [asyncio.create_task(watcher) for watcher in watchers]
+        try:
+            async with asyncio.timeout(seconds):
+                for task in asyncio.as_completed(tasks):
+                    if cause := await task:
+                        return f"killed because {cause}"
+            return f"exit code {process.returncode}" if process.returncode else ""
+        except TimeoutError:
+            return f"timed out after {seconds:g} s and was killed"
+        finally:
+            for task in tasks:
+                task.cancel()
+            await kill_tree(process)
+            await asyncio.wait(tasks)
+            with suppress(TimeoutError):  # Reading to the end is what closes the pipes.
+                await asyncio.wait_for(process.communicate(), 1)
+
+    async def _collect(self, printed: asyncio.StreamReader) -> str:
+        size = 0
+        while data := await printed.read(1 << 16):
+            self._output.add(data)
+            if (size := size + len(data)) > MOST_OUTPUT:
+                return f"it printed more than {MOST_OUTPUT >> 20} MB"
+        return ""
+
+    async def _guard(self, process: asyncio.subprocess.Process) -> str:
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(process.wait(), 0.2)
+            if process.returncode is not None:
+                await kill_tree(process)
+                return ""
+            if cause := await asyncio.to_thread(self._excess, process.pid):
+                return cause
+
+    def _excess(self, leader: int) -> str | None:
+        return (limits.excess(leader, MEMORY, PROCESSES) if sys.platform == "linux" else None) or self._folder.excess()
+
+    async def _serve(self, process: asyncio.subprocess.Process, job: object) -> str:
+        """The code can write anything to this pipe."""
+        assert process.stdin and process.stdout
+        message, calls, size = job, 0, 0
+        while True:
+            try:
+                process.stdin.write(json.dumps(message).encode() + b"\n")
+                await process.stdin.drain()
+                line = await process.stdout.readline()
+            except ConnectionError:
+                return ""
+            except ValueError:
+                return f"a tool call was larger than {LONGEST_CALL >> 20} MB"
+            if not line:
+                return ""
+            calls, size = calls + 1, size + len(line)
+            if calls > MOST_CALLS or size > MOST_SENT:
+                return f"it passed the limit of {MOST_CALLS} tool calls or {MOST_SENT >> 20} MB of arguments"
+            try:
+                request = _Request.model_validate_json(line)
+            except ValidationError:
+                return "it sent a malformed tool call"
+            result = await self._call(request)
+            message = [result.failed, result.text]
+
+    async def _call(self, request: _Request) -> ToolResult:
+        ctx, name, arguments = self._ctx, request.name, request.arguments
+        if request.values:
+            tool = next((tool for tool in ctx.use(Toolbox).all(ctx.sender) if tool.name == name), None)
+            names = list(tool.spec.parameters.get("properties", ()) if tool else ())[: len(request.values)]
+            if tool and (len(names) < len(request.values) or arguments.keys() & names):
+                return ToolResult(f"Too many values for {name}. Pass its arguments by name.", failed=True)
+            arguments = dict(zip(names, request.values, strict=False)) | arguments
+        result = await ctx.use(InnerCalls).call(replace(ctx, tainted=ctx.tainted or self._untrusted), name, arguments)
+        if result.untrusted and not self._untrusted:
+            self._untrusted = True
+            await asyncio.to_thread(self._folder.mark)
+        return result

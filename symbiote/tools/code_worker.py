@@ -1,0 +1,98 @@
+"""Runs a model's code in a process of its own. It is passed as source, so it uses the standard library alone."""
+
+import faulthandler
+import functools
+import json
+import linecache
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+
+FILE = "<code>"
+FRAMES = 4
+
+
+class ToolError(Exception):
+    """A tool failed, or the call was refused."""
+
+
+class Pipe:
+    """Takes standard input and output for itself. What the code prints goes to standard error."""
+
+    def __init__(self) -> None:
+        self.replies, self._requests = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._lock = threading.Lock()
+
+    def call(self, name: str, /, *values: object, **arguments: object) -> str:
+        request = json.dumps({"name": name, "values": values, "arguments": arguments}, default=os.fspath)
+        with self._lock:
+            self._requests.write(request.encode() + b"\n")
+            self._requests.flush()
+            failed, text = json.loads(self.replies.readline())
+        if failed:
+            raise ToolError(text)
+        return str(text)
+
+
+def die_with_daemon(seconds: float) -> None:
+    """Returns in a child. The parent watches, which a thread could not do while the code holds the interpreter."""
+    if sys.platform == "win32":
+        faulthandler.dump_traceback_later(seconds + 5, exit=True)
+        return
+    daemon = os.getppid()
+    if not (child := os.fork()):
+        return
+
+    def watch() -> None:
+        while os.getppid() == daemon:
+            time.sleep(0.1)
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    os._exit(status if status >= 0 else 128 - status)
+
+
+def restrict(limits: dict[str, int]) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        for name, most in limits.items():
+            with suppress(ValueError, OSError):  # The limit in force is lower already.
+                resource.setrlimit(getattr(resource, name), (most, most))
+
+
+def explain(error: BaseException, memory: int) -> str:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == FILE]
+    lines = [f"Line {frame.lineno}: {(frame.line or '')[:200]}\n" for frame in frames[-FRAMES:]]
+    if isinstance(error, MemoryError):
+        return "".join(lines) + f"MemoryError: the limit is {memory >> 20} MB of memory."
+    return "".join(lines) + "".join(traceback.format_exception_only(type(error), error))[:2000]
+
+
+def main() -> None:
+    pipe = Pipe()
+    job = json.loads(pipe.replies.readline())
+    die_with_daemon(job["seconds"])
+    restrict(job["limits"])
+    scope: dict[str, object] = {name: functools.partial(pipe.call, name) for name in job["tools"]}
+    scope.update(__name__="__main__", call=pipe.call, ToolError=ToolError)
+    # As the real main module, so that pickle finds what the code defines.
+    module = sys.modules["__main__"] = type(sys)("__main__")
+    vars(module).update(scope)
+    sys.path.append(os.getcwd())
+    linecache.cache[FILE] = (0, None, job["code"].split("\n"), FILE)
+    try:
+        exec(compile(job["code"], FILE, "exec"), vars(module))
+    except Exception as error:
+        sys.exit(explain(error, job["limits"]["RLIMIT_DATA"]))
+
+
+if __name__ == "__main__":
+    main()
