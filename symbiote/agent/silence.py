@@ -9,7 +9,7 @@ _ALONE = re.compile(rf"{_WRAP}{_WORD}{_WRAP}", re.IGNORECASE)
 _LEADING = re.compile(rf"{_WRAP}{_WORD}(?:</\w+>|[*_`\])\"'])*(?:[.!:]|\s*[\n—–-])\s*")
 _TRAILING = re.compile(rf"(?:\s|<\w+>|[*_`\[(\"'“~])*(?<![A-Za-z0-9]){_WORD}{_WRAP}$")
 _STARTS = "|".join(marker[:n].replace("_", r"\\?_?") for marker in MARKERS for n in range(len(marker), 0, -1))
-_MAY_BE_ALONE = re.compile(rf"{_WRAP}(?:(?:{_STARTS}){_WRAP})?(?:</?\w*|(?<=```)[a-z]{1, 12})?", re.IGNORECASE)
+_MAY_BE_ALONE = re.compile(rf"{_WRAP}(?:(?:{_STARTS}){_WRAP})?(?:</?\w*|(?<=```)[a-z]{{1,12}})?", re.IGNORECASE)
 _MAY_TRAIL = re.compile(rf"(?:\s|<\w*>?|[*_`\[(\"'“~])*(?:(?<![A-Za-z0-9])(?:{_STARTS}){_WRAP}(?:</?\w*)?)?$")
 _REACH = 80  # A wrapped marker is shorter than this, so only the ends of a long text are searched.
 

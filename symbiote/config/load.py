@@ -19,6 +19,7 @@ from symbiote.core.redact import Redactor
 REFERENCE = re.compile(r"\$\{(\w+)\}")
 SECRET_NAME = re.compile(r"(key|token|secret|password|passwd|authorization|webhook(_?url)?)$|keyring", re.IGNORECASE)
 PLAIN_NAME = re.compile(r"(^|_)(HOST|URL|MODELS?|PATH|DIR|HOME|TZ|LANG|NAME|ID|OWNER|PHONE)$")
+ACCOUNT = re.compile(r"\+?[\d ().-]+(@[a-z.]+)?")  # A redacted phone number or chat id could not be answered.
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,11 @@ def load(home: Home, path: Path | None = None) -> Config:
     except Invalid as error:
         raise Invalid(f"{file}: {error}.") from None
     secrets = [value for name, value in env.items() if SECRET_NAME.search(name)]
-    secrets += [value for name, value in stored.items() if SECRET_NAME.search(name) or not PLAIN_NAME.search(name)]
+    secrets += [
+        value
+        for name, value in stored.items()
+        if SECRET_NAME.search(name) or not (PLAIN_NAME.search(name) or ACCOUNT.fullmatch(value))
+    ]
     return Config(home, file, settings, env, Redactor([*secrets, *_secrets_in(raw)]))
 
 

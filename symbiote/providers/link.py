@@ -33,6 +33,7 @@ class Link:
         self._temperature = entry.temperature
         self._stall_seconds = entry.stall_seconds or find_row(entry.type).stall_seconds
         self._learned_window = self._learned_reply = 10**9
+        self._learned_until = 0.0
         self._failures = 0
         self._last = ProviderStatus(label, "untried")
         local = provider.endpoint.local and _is_nearby(provider.endpoint.url) and not provider.model.endswith("cloud")
@@ -47,6 +48,8 @@ class Link:
         return replace(self._last, state="cooling down") if self.resting else self._last
 
     async def window(self) -> int:
+        if time.monotonic() > self._learned_until:
+            self._learned_window = 10**9
         return min(await self.provider.window(), self._learned_window)
 
     async def ask(self, request: ModelRequest, draft: Draft, meter: Meter, hurry: bool) -> ModelReply:
@@ -88,6 +91,7 @@ class Link:
             elif kind == "too long":
                 stated = failures.stated_limit(error)
                 self._learned_window = min(self._learned_window, stated or max(request.input_tokens, 4000))
+                self._learned_until = time.monotonic() + 86400  # A guess may be low, and a plan's limit may rise.
                 if self._learned_window == window or request.input_tokens > self._learned_window * 0.7:
                     raise TooLong(str(error), min(window, self._learned_window)) from error
             else:

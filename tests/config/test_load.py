@@ -73,3 +73,8 @@ def test_the_token_is_made_once_and_other_lines_are_kept(home):
         "ODD": "it's #1 \\ $x",
         "SYMBIOTE_TOKEN": token,
     }
+
+
+def test_a_phone_number_in_env_is_no_secret_since_its_chat_must_be_answered(home):
+    home.env.write_text("MY_NUMBER=15550100123\nBANK_PASSWORD=84736251\nOTHER=hunter2hunter2\n", encoding="utf-8")
+    assert load(home).redact("15550100123 84736251 hunter2hunter2") == "15550100123 [redacted] [redacted]"

@@ -40,7 +40,8 @@ def daemon(patient: Patient) -> Iterator[Finding]:
     for name, channel in status["channels"].items():
         text = f"The channel {name} is {channel['state']}. {channel['detail']}".strip()
         report = wrong if channel["state"] == "down" else warning
-        yield ok(text) if channel["state"] == "connected" else report(text, f"See channels.{name} and `symbiote logs`.")
+        well = channel["state"] == "connected" and not channel["detail"]
+        yield ok(text) if well else report(text, f"See channels.{name} and `symbiote logs`.")
 
 
 def providers(patient: Patient) -> Iterator[Finding]:
