@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, model_validator
 
+from symbiote.config.mcp import McpServerSettings
 from symbiote.config.section import Section
 from symbiote.core.inbound import SESSION_ID
 
@@ -135,6 +136,24 @@ class SearchSettings(Section):
         return self
 
 
+class BrowserSettings(Section):
+    executable: str | None = Field(default=None, description="Chrome or Chromium. By default it is looked for.")
+    headless: bool = Field(default=True, description="Run without a window.")
+    sandbox: bool = Field(default=True, description="Use Chromium's own sandbox. Root never has it.")
+    idle_minutes: float = Field(default=5, gt=0, description="After this long unused, a chat's tabs close.")
+    timeout_seconds: float = Field(default=30, ge=1, description="The longest that one browser call may take.")
+    navigations_per_minute: int = Field(default=60, ge=1, description="Page loads and clicks, for each person.")
+    max_download_mb: int = Field(default=100, ge=1, description="The largest download.")
+    blocked_sites: list[str] = Field(
+        default=[
+            *("paypal.com", "venmo.com", "cash.app", "wise.com", "revolut.com", "coinbase.com", "binance.com"),
+            *("checkout.stripe.com", "dashboard.stripe.com", "pay.google.com", "americanexpress.com", "chase.com"),
+            *("bankofamerica.com", "wellsfargo.com", "citi.com", "capitalone.com", "hsbc.com", "barclays.co.uk"),
+        ],
+        description="Domains that the browser may not reach. By default, some banks and payment sites.",
+    )
+
+
 class BudgetSettings(Section):
     daily_usd: float = Field(default=10, ge=0, description="The most that model requests may cost in a day.")
 
@@ -147,7 +166,10 @@ class Settings(Section):
     channels: dict[str, dict[str, Any]] = Field(default={}, description="Each chat service's settings, by its name.")
     voice: VoiceSettings = Field(default_factory=VoiceSettings)
     tools: ToolSettings = Field(default_factory=ToolSettings)
+    mcp_servers: dict[str, McpServerSettings] = Field(default={}, description="Each MCP server, by its name.")
+    plugins: dict[str, dict[str, Any]] = Field(default={}, description="Each tool plugin's settings, by its name.")
     search: SearchSettings = Field(default_factory=SearchSettings)
+    browser: BrowserSettings = Field(default_factory=BrowserSettings)
     sessions: SessionSettings = Field(default_factory=SessionSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
     guests: GuestSettings = Field(default_factory=GuestSettings)

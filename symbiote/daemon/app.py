@@ -21,10 +21,12 @@ from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.models import Models
 from symbiote.core.tools import Tool
 from symbiote.daemon.wiring import wire
+from symbiote.mcp.client import Servers
 from symbiote.memory.store import Store
 from symbiote.providers.chain import Chain
 from symbiote.providers.discover import NO_PROVIDER
 from symbiote.security.people import People
+from symbiote.tools.browser.service import Browser
 from symbiote.tools.processes import Processes
 from symbiote.voice.speech import Speech
 
@@ -48,11 +50,12 @@ class Daemon:
         try:
             await self._listen()
             self._stops.push_async_callback(self.chain.close)
-            for part in Store, Processes, Speech:
+            for part in Store, Processes, Browser, Speech:
                 self._stops.push_async_callback(self.services[part].close)
             use = self.services.use
             for each in use(Services).values():  # They outlast the agent, whose last replies need them.
                 self._keep(each.run(ChannelInbox(each.service, self.agent, use(People), use(Attachments))))
+            self._keep(use(Servers).run())
             self._stops.push_async_callback(self.agent.close)
             self.agent.start()
             self._keep(self._warm_up())

@@ -33,6 +33,7 @@ from symbiote.core.tools import InnerCalls, SubAgents, Tool
 from symbiote.journal.blobs import Blobs
 from symbiote.journal.shelf import Shelf
 from symbiote.journal.system import System
+from symbiote.mcp.client import Servers
 from symbiote.memory.blocks import Blocks
 from symbiote.memory.store import Store
 from symbiote.providers.chain import Chain
@@ -43,8 +44,10 @@ from symbiote.security.policy import Policy
 from symbiote.security.rates import RateLimit
 from symbiote.security.sandbox import Sandbox
 from symbiote.security.workspace import Workspace
+from symbiote.tools.browser.service import Browser
 from symbiote.tools.code_folders import CodeFolders
 from symbiote.tools.fetch import Fetcher
+from symbiote.tools.plugins import plugin_tools
 from symbiote.tools.processes import Processes
 from symbiote.tools.readable import Reader
 from symbiote.tools.registry import Toolbox, builtin_tools
@@ -107,11 +110,13 @@ def _tools(parts: Parts, config: Config, tools: Sequence[Tool]) -> None:
     workspace = parts.add(Workspace(config.home, config.settings.tools.folders, config.path))
     parts.add(Fetcher(parts.add(AddressGuard(config.settings.tools))))
     parts.add(Reader())
+    parts.add(Browser(config.settings.browser, parts.use(AddressGuard), config.home.state))
     parts.add(CodeFolders(config.home.state))
     parts.add(Processes(parts.add(Sandbox(workspace)), parts.add(Labels(parts.use(System), workspace))))
     parts.add(Engines(config.settings.search, config.settings.tools, config.env))
     parts.add(Skills(workspace, parts.use(Labels)))
-    parts.add(Toolbox(config.settings.tools, [*builtin_tools(), *tools]))
+    servers = parts.add(Servers(config))
+    parts.add(Toolbox(config.settings.tools, [*builtin_tools(), *plugin_tools(config), *tools], servers.values()))
 
 
 def _channels(parts: Parts, config: Config) -> None:
@@ -155,7 +160,8 @@ def _agent(parts: Parts, config: Config) -> None:
     outbox.channels[PARENT] = children = parts.add(Children(agent, settings.sessions.max_subagents), SubAgents)
     use(Commands).on_stop.insert(0, children.stop)
     parts.add(ChannelMessenger(agent, use(Services)), Messenger)
-    parts.add(Monitor(settings.name, agent, use(Chain), use(Ledger), use(Store), outbox.channels))
+    servers = {name: server.status for name, server in use(Servers).items()}
+    parts.add(Monitor(settings.name, agent, use(Chain), use(Ledger), use(Store), outbox.channels, servers))
 
 
 def _commands(parts: Parts) -> None:

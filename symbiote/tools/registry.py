@@ -3,8 +3,8 @@
 import difflib
 import importlib
 import json
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol
 
 from symbiote.config.settings import ToolSettings
 from symbiote.core.errors import Invalid
@@ -20,6 +20,7 @@ MODULES = [
     "symbiote.tools.shell",
     "symbiote.tools.code",
     "symbiote.tools.fetch",
+    "symbiote.tools.browser.tools",
     "symbiote.tools.search",
     "symbiote.tools.arxiv",
     "symbiote.tools.vision",
@@ -40,8 +41,21 @@ def builtin_tools() -> list[Tool]:
     return list(dict.fromkeys(member for member in members if isinstance(member, FunctionTool)))
 
 
+class Source(Protocol):
+    """Tools that come and go: an MCP server's, each named PREFIX__TOOL."""
+
+    prefix: str
+    foreign: bool
+    """An outsider writes their descriptions."""
+    tools: Mapping[str, Tool]
+    """Replaced when they change, never changed in place."""
+
+    def expect(self, name: str) -> Tool | None:
+        """Until the tools are known, one that waits for them."""
+
+
 class Toolbox:
-    def __init__(self, settings: ToolSettings, tools: Iterable[Tool]) -> None:
+    def __init__(self, settings: ToolSettings, tools: Iterable[Tool], sources: Iterable[Source] = ()) -> None:
         known: dict[str, Tool] = {}
         for tool in tools:
             if known.setdefault(tool.name, tool) is not tool:
@@ -58,17 +72,20 @@ class Toolbox:
                 if name not in known and "__" not in name:
                     raise Invalid(f'tools.{key}: there is no tool "{name}".{_nearest(name, known, 1)}')
         self._settings = settings
-        enabled = set(known if settings.enabled is None else settings.enabled) - set(settings.disabled)
-        self._tools = {name: tool for name, tool in known.items() if name in enabled}
+        self._tools = self._fixed = {name: tool for name, tool in known.items() if self._enabled(name)}
+        self.sources = list(sources)
+        self._merged: list[Mapping[str, Tool]] = []
         self._offers: dict[frozenset[str] | None, tuple[ToolSpec, ...]] = {}
 
     def all(self, sender: Person = OWNER) -> list[Tool]:
         """The tools that this person may use."""
+        self._follow_sources()
         granted = self._granted(sender)
         return [tool for name, tool in self._tools.items() if granted is None or name in granted]
 
     def offered(self, sender: Person) -> Sequence[ToolSpec]:
         """The schemas that go with every request."""
+        self._follow_sources()
         granted = self._granted(sender)
         if granted not in self._offers:
             self._offers[granted] = tuple(
@@ -77,22 +94,45 @@ class Toolbox:
         return self._offers[granted]
 
     def index(self, sender: Person) -> str:
-        """The tools that are not offered, named for the system prompt."""
-        others = sorted(name for name in self._tools if self._deferred(name, sender))
-        return f"More tools (get parameters with tool_search, run with tool_call): {', '.join(others)}." * bool(others)
+        """The tools that are not offered, named for the system prompt. No server's state changes a byte of it."""
+        others = ", ".join(sorted(name for name in self._fixed if self._deferred(name, sender)))
+        servers = ", ".join(each.prefix for each in self.sources if self._deferred(f"{each.prefix}__", sender))
+        lines = [
+            others and f"More tools (get parameters with tool_search, run with tool_call): {others}.",
+            servers and f"MCP servers (tool_search finds their tools, named SERVER__TOOL): {servers}.",
+        ]
+        return "\n".join(filter(None, lines))
 
     def bind(self, call: ToolCall, sender: Person) -> BoundCall:
         """Resolve a call to the tool that it means. Raises ToolError, worded for the model."""
         tools = {tool.name: tool for tool in self.all(sender)}
-        tool = _find(call.name, tools)
+        tool = self._expected(call.name, sender) or _find(call.name, tools)
         arguments = _parse(tool, call.arguments)
         # Unwrapped here, so that recovery and policy see the real tool and its traits.
         while tool.name == "tool_call":
             inner = arguments.get("arguments")
             tool.bind({**arguments, "arguments": {}})
-            tool = _find(str(arguments["name"]), tools)
+            name = str(arguments["name"])
+            tool = self._expected(name, sender) or _find(name, tools)
             arguments = _parse(tool, inner)
         return BoundCall(tool, arguments, tool.bind(arguments))
+
+    def _enabled(self, name: str) -> bool:
+        enabled = self._settings.enabled
+        return (enabled is None or name in enabled) and name not in self._settings.disabled
+
+    def _follow_sources(self) -> None:
+        current = [source.tools for source in self.sources]
+        if current != self._merged:
+            given = {name: tool for tools in current for name, tool in tools.items() if name not in self._fixed}
+            self._tools = self._fixed | {name: tool for name, tool in given.items() if self._enabled(name)}
+            self._merged, self._offers = current, {}
+
+    def _expected(self, name: str, sender: Person) -> Tool | None:
+        granted = self._granted(sender)
+        if name in self._tools or not self._enabled(name) or not (granted is None or name in granted):
+            return None
+        return next((each.expect(name) for each in self.sources if name.startswith(f"{each.prefix}__")), None)
 
     def _granted(self, sender: Person) -> frozenset[str] | None:
         """None is everything. Grants go by id, never by a display name, which anyone can take."""

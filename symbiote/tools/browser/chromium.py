@@ -1,0 +1,134 @@
+"""One running Chromium, with a separate set of cookies for each profile."""
+
+import asyncio
+import json
+import logging
+import os
+import shutil
+import sys
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.async_api import Browser, BrowserContext, Error, StorageState, async_playwright
+
+from symbiote.config.files import replace_file
+from symbiote.config.settings import BrowserSettings
+from symbiote.core.tools import ToolError
+from symbiote.tools.browser.program import find_program
+from symbiote.tools.browser.proxy import Proxy
+
+log = logging.getLogger(__name__)
+
+CLOSE_SECONDS = 4
+FLAGS = (
+    # Profiles have the real proxy. What Chromium sends on its own account goes to this one, which never resolves.
+    "--proxy-server=socks5://nowhere.invalid",
+    "--proxy-bypass-list=<-loopback>",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    # UDP would go round the proxy.
+    "--disable-quic",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+)
+ENVIRONMENT = (
+    *("PATH", "HOME", "LANG", "TZ", "TMPDIR", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR"),
+    *("SYSTEMROOT", "TEMP", "TMP", "USERPROFILE", "LOCALAPPDATA"),
+)
+
+
+@dataclass
+class Profile:
+    context: BrowserContext
+    file: Path
+    saved: StorageState
+
+    async def save(self, *, storage: bool = False) -> None:
+        """Cookies are cheap to read. Local storage takes a page for each site, so it waits for the close."""
+        state = self.saved.copy()
+        if storage:
+            state = await self.context.storage_state()
+        else:
+            state["cookies"] = await self.context.cookies()  # type: ignore[typeddict-item]
+        if state != self.saved:
+            replace_file(self.file, json.dumps(state).encode())
+            self.saved = state
+
+
+class Chromium:
+    _browser: Browser
+
+    def __init__(self, settings: BrowserSettings, folder: Path, proxy: Proxy) -> None:
+        self.proxy = proxy
+        self.downloads = folder / "downloads"
+        self._settings = settings
+        self._folder = folder
+        self._profiles: dict[str, Profile] = {}
+        self._stops = AsyncExitStack()
+
+    async def start(self) -> None:
+        """Playwright's driver ends Chromium when its pipe to us closes, so a killed daemon leaves neither behind."""
+        self._stops.push_async_callback(self.proxy.close)
+        self._address = await self.proxy.start()
+        shutil.rmtree(self.downloads, ignore_errors=True)
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        self.downloads.mkdir(exist_ok=True)
+        playwright = await self._stops.enter_async_context(async_playwright())
+        root = sys.platform != "win32" and os.geteuid() == 0  # Chromium has no sandbox for root.
+        try:
+            self._browser = await playwright.chromium.launch(
+                executable_path=await find_program(self._settings.executable, playwright.chromium.executable_path),
+                headless=self._settings.headless,
+                chromium_sandbox=self._settings.sandbox and not root,
+                args=FLAGS,
+                env={name: os.environ[name] for name in ENVIRONMENT if name in os.environ},
+                downloads_path=self.downloads,
+                timeout=60_000,
+            )
+        except Error as error:
+            log.warning("The browser did not start: %s", error.message)
+            raise ToolError(
+                "The browser did not start. The owner can see why with `symbiote logs`, and check the settings "
+                "browser.executable, browser.headless and browser.sandbox."
+            ) from None
+
+    async def is_alive(self) -> bool:
+        """Asks, because a frozen browser or a dead driver still counts as connected."""
+        try:
+            async with asyncio.timeout(CLOSE_SECONDS * 2):
+                await (await self._browser.new_browser_cdp_session()).detach()
+        except Exception:  # A dead driver raises the bare class.
+            return False
+        return True
+
+    async def profile(self, name: str) -> Profile:
+        if name not in self._profiles:
+            file = self._folder / f"{name}.json"
+            try:
+                self._profiles[name] = await self._open(file, json.loads(file.read_bytes()))
+            except FileNotFoundError:
+                self._profiles[name] = await self._open(file, StorageState(cookies=[], origins=[]))
+            except (ValueError, Error):
+                if not await self.is_alive():
+                    raise
+                file.replace(file.with_suffix(".damaged"))
+                raise ToolError("The profile was damaged and is set aside. Call again to start it empty.") from None
+        return self._profiles[name]
+
+    async def _open(self, file: Path, state: StorageState) -> Profile:
+        context = await self._browser.new_context(
+            storage_state=state,
+            viewport={"width": 1280, "height": 800},
+            proxy={"server": self._address, "bypass": "<-loopback>"},
+        )
+        context.set_default_timeout(self._settings.timeout_seconds * 1000)
+        return Profile(context, file, state)
+
+    async def close(self) -> None:
+        with suppress(Exception):  # It may have crashed, and the cookies are on disk already.
+            async with asyncio.timeout(CLOSE_SECONDS):
+                for profile in self._profiles.values():
+                    await profile.save(storage=True)
+        with suppress(Exception):
+            await asyncio.wait_for(self._stops.aclose(), CLOSE_SECONDS * 2)
+        shutil.rmtree(self.downloads, ignore_errors=True)

@@ -1,0 +1,59 @@
+"""Finds the browser's program, or installs one."""
+
+import asyncio
+import os
+import shutil
+import sys
+from contextlib import suppress
+
+from symbiote.core.tools import ToolError
+
+INSTALL_SECONDS = 600
+PLACES = (
+    "google-chrome",
+    "google-chrome-stable",
+    "chromium",
+    "chromium-browser",
+    "chrome",
+    "/opt/google/chrome/chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "~/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    r"${PROGRAMFILES}\Google\Chrome\Application\chrome.exe",
+    r"${PROGRAMFILES(X86)}\Google\Chrome\Application\chrome.exe",
+    r"${LOCALAPPDATA}\Google\Chrome\Application\chrome.exe",
+)
+
+
+async def find_program(configured: str | None, playwrights: str) -> str:
+    """`playwrights` is where Playwright keeps its own Chromium, once that is installed."""
+    for place in [configured] if configured else [*PLACES, playwrights]:
+        if found := shutil.which(os.path.expanduser(os.path.expandvars(place))):
+            return found
+    if configured:
+        raise ToolError("browser.executable names no program. The owner can correct or remove that setting.")
+    await _install()
+    return playwrights
+
+
+async def _install() -> None:
+    words = ["-m", "playwright", "install", "--no-shell", "chromium"]
+    quiet = asyncio.subprocess.DEVNULL
+    installer = await asyncio.create_subprocess_exec(
+        sys.executable, *words, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
+    )
+    try:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(installer.wait(), INSTALL_SECONDS)
+    finally:
+        if installer.returncode is None:
+            with suppress(ProcessLookupError):
+                if sys.platform == "win32":
+                    installer.kill()
+                else:  # The download runs in a child of the installer.
+                    os.killpg(installer.pid, 9)
+    if await installer.wait():
+        raise ToolError(
+            "There is no Chrome or Chromium here, and downloading one failed. The owner can install either, "
+            "or name one in browser.executable."
+        )

@@ -1,0 +1,115 @@
+"""Starts the browser on first use, lends each session its tabs, and closes what is idle."""
+
+import asyncio
+import hashlib
+import importlib
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from symbiote.config.settings import BrowserSettings
+from symbiote.core.tools import ToolContext, ToolError
+from symbiote.security.address import AddressGuard
+from symbiote.security.rates import RateLimit
+from symbiote.tools.browser.proxy import Proxy
+
+if TYPE_CHECKING:
+    from symbiote.tools.browser.chromium import Chromium
+    from symbiote.tools.browser.tabs import Tabs
+
+NO_PAGE = "No page is open: the browser closes when idle, and after a crash. Open one with web_browse."
+
+
+class Browser:
+    def __init__(self, settings: BrowserSettings, guard: AddressGuard, state: Path) -> None:
+        self._settings = settings
+        self._folder = state / "browser"
+        self._proxy = Proxy(guard, settings.blocked_sites)
+        self._rate = RateLimit(settings.navigations_per_minute)
+        self._chromium: Chromium | None = None
+        self._chosen: dict[tuple[str, str], str] = {}
+        self._tabs: dict[tuple[str, str], Tabs] = {}
+        self._lock = asyncio.Lock()
+        self._reaper: asyncio.Task[None] | None = None
+
+    def choose(self, ctx: ToolContext, profile: str) -> None:
+        self._chosen[ctx.session_id, ctx.sender.audience] = profile.lower()
+
+    def site(self, ctx: ToolContext) -> str:
+        """The host that this session's typing would go to."""
+        tabs = self._tabs.get(self._key(ctx))
+        return tabs.site if tabs else ""
+
+    def admit(self, ctx: ToolContext, url: str | None = None) -> None:
+        """Count a navigation. Raises ToolError if its address is forbidden or it is one too many."""
+        if url is not None:
+            self._proxy.check(url)
+        if not self._rate.take(ctx.sender.audience):
+            raise ToolError(f"The limit is {self._rate.per_minute} navigations and clicks a minute. Wait a little.")
+
+    @asynccontextmanager
+    async def tabs(self, ctx: ToolContext, *, start: bool = False, extra: float = 0) -> AsyncIterator["Tabs"]:
+        """This session's tabs, for one call. It may take `extra` seconds more than the usual limit."""
+        key = self._key(ctx)
+        if not start and key not in self._tabs:
+            raise ToolError(NO_PAGE)
+        async with self._lock:
+            if self._chromium and not await self._chromium.is_alive():
+                await self._shut()
+            if key not in self._tabs:
+                if not start:
+                    raise ToolError(NO_PAGE)
+                self._tabs[key] = await self._new_tabs(key[1])
+            tabs = self._tabs[key]
+        async with tabs.working(extra):
+            yield tabs
+
+    async def close(self) -> None:
+        async with self._lock:
+            if self._reaper:
+                self._reaper.cancel()
+            await self._shut()
+
+    def _key(self, ctx: ToolContext) -> tuple[str, str]:
+        """The session and its profile. In a group, too, each person has profiles of their own."""
+        who = hashlib.sha256(f"{ctx.audience}\n{ctx.sender.audience}".encode()).hexdigest()[:24]
+        name = self._chosen.get((ctx.session_id, ctx.sender.audience), "default")
+        return ctx.session_id, f"{'owner' if ctx.audience == 'owner' else who}.{name}"
+
+    async def _new_tabs(self, profile: str) -> "Tabs":
+        await asyncio.to_thread(importlib.import_module, "symbiote.tools.browser.tabs")
+        from symbiote.tools.browser.chromium import Chromium
+        from symbiote.tools.browser.tabs import Tabs
+
+        if not self._chromium:
+            chromium = Chromium(self._settings, self._folder, self._proxy)
+            try:
+                await chromium.start()
+            except BaseException:
+                await chromium.close()
+                raise
+            self._chromium = chromium
+        if not self._reaper or self._reaper.done():
+            self._reaper = asyncio.create_task(self._reap())
+        return Tabs(self._settings, self._chromium, await self._chromium.profile(profile))
+
+    async def _reap(self) -> None:
+        idle = self._settings.idle_minutes * 60
+        while self._chromium:
+            await asyncio.sleep(idle / 5)
+            async with self._lock:
+                stale = [key for key, tabs in self._tabs.items() if tabs.idle_since < time.monotonic() - idle]
+                if len(stale) == len(self._tabs):
+                    await self._shut()
+                else:
+                    await asyncio.gather(*(self._tabs.pop(key).close() for key in stale), return_exceptions=True)
+
+    async def _shut(self) -> None:
+        chromium, self._chromium = self._chromium, None
+        for tabs in self._tabs.values():
+            tabs.downloads.abandon()
+        self._tabs.clear()
+        if chromium:
+            await chromium.close()

@@ -1,0 +1,184 @@
+"""One session's tabs in one profile, and what happens in them unasked: pop-ups, dialogs, crashes."""
+
+import asyncio
+import math
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from playwright.async_api import Dialog, Error, Page, Request
+from playwright.async_api import TimeoutError as Late
+
+from symbiote.config.settings import BrowserSettings
+from symbiote.core.text import shorten
+from symbiote.core.tools import ToolError
+from symbiote.security.hosts import host_of
+from symbiote.tools.browser.chromium import Chromium, Profile
+from symbiote.tools.browser.downloads import Downloads
+
+MOST_TABS = 10
+MOST_NOTES = 6
+PROBE_SECONDS = 2
+QUIET_SECONDS = 0.15
+SETTLE_SECONDS = 2
+
+
+class Tabs:
+    def __init__(self, settings: BrowserSettings, chromium: Chromium, profile: Profile) -> None:
+        self.pages: list[Page] = []
+        self.downloads = Downloads(chromium.downloads, settings.max_download_mb, profile.context, self.note)
+        self.site = ""
+        """The host that the policy is told about when the model types or uploads."""
+        self.idle_since = math.inf
+        self.seconds = settings.timeout_seconds
+        self._current: Page | None = None
+        self._refusals = chromium.proxy.refusals
+        self._profile = profile
+        self._lock = asyncio.Lock()
+        self._notes: list[str] = []
+        self._loading: set[Request] = set()
+        self._calls = 0
+        self._declined = ("", 0)
+
+    @property
+    def page(self) -> Page:
+        if not self._current:
+            raise ToolError("No page is open. Open one with web_browse.")
+        return self._current
+
+    @asynccontextmanager
+    async def working(self, extra: float) -> AsyncIterator[None]:
+        """One call at a time, within the time limit, and with Playwright's errors put in words for the model."""
+        async with self._lock:
+            self.idle_since, self._calls = math.inf, self._calls + 1
+            self._loading.clear()
+            try:
+                async with asyncio.timeout(self.seconds + extra):
+                    yield
+            except (Error, TimeoutError) as error:
+                raise ToolError(" ".join([await self._explain(error), *self.news()])) from None
+            finally:
+                self.idle_since = time.monotonic()
+                with suppress(Error, TimeoutError):
+                    await asyncio.wait_for(self._profile.save(), PROBE_SECONDS)
+
+    async def open(self) -> None:
+        if len(self.pages) >= MOST_TABS:
+            raise ToolError(f"{MOST_TABS} tabs are open, which is the limit. Close one with web_tab_close.")
+        self._adopt(await self._profile.context.new_page())
+
+    def switch(self, index: int) -> None:
+        if index >= len(self.pages):
+            raise ToolError(f"There is no tab {index}. web_tabs lists those that are open.")
+        self._current = self.pages[index]
+
+    async def visit(self, url: str) -> None:
+        if not self.pages:
+            await self.open()
+        try:
+            response = await self.page.goto(url, wait_until="commit")
+        except Error as error:
+            if "Download is starting" not in error.message:
+                if "net::" in error.message:  # Chromium's error page would interrupt the next navigation.
+                    with suppress(Error):
+                        await self.page.wait_for_event("load", timeout=500)
+                raise
+        else:
+            if response and response.status >= 400:
+                self.note(f"The site answered with HTTP {response.status}.")
+        await self.settle()
+
+    async def settle(self) -> None:
+        """Give the page a moment to load and react. One that never goes quiet is shown as it is."""
+        with suppress(Late):
+            await self.page.wait_for_load_state("domcontentloaded", timeout=self.seconds * 1000 / 3)
+        for _ in range(int(SETTLE_SECONDS / QUIET_SECONDS)):
+            busy = bool(self._loading)
+            await asyncio.sleep(QUIET_SECONDS)
+            if not busy and not self._loading:
+                break
+
+    async def wait(self, seconds: float) -> None:
+        with suppress(Late):
+            await self.page.wait_for_load_state("networkidle", timeout=max(seconds * 1000, 1))  # 0 is for ever.
+
+    def note(self, text: str) -> None:
+        if text not in self._notes:
+            self._notes = [*self._notes, text][-MOST_NOTES:]
+
+    def news(self) -> list[str]:
+        """What happened since the model was last told."""
+        notes, self._notes = self._notes, []
+        return notes
+
+    async def close(self) -> None:
+        await self.downloads.drop()
+        await asyncio.wait_for(asyncio.gather(*(page.close() for page in self.pages)), self.seconds)
+
+    def _adopt(self, page: Page) -> None:
+        self.pages.append(page)
+        self._current = page
+        page.on("close", self._forget)
+        page.on("crash", self._on_crash)
+        page.on("popup", self._on_popup)
+        page.on("dialog", self._on_dialog)
+        page.on("download", self.downloads.hold)
+        page.on("request", lambda request: self._loading.add(request) if self.idle_since == math.inf else None)
+        page.on("requestfinished", lambda request: self._loading.discard(request))
+        page.on("requestfailed", self._on_failure)
+
+    def _forget(self, page: Page) -> None:
+        self.pages = [each for each in self.pages if each is not page]
+        if self._current is page:
+            self._current = self.pages[-1] if self.pages else None
+
+    async def _discard(self, page: Page) -> None:
+        self._forget(page)
+        with suppress(Error, TimeoutError):
+            await asyncio.wait_for(page.close(), PROBE_SECONDS)
+
+    async def _on_crash(self, page: Page) -> None:
+        self.note("A tab crashed and was closed.")
+        await self._discard(page)
+
+    async def _on_popup(self, page: Page) -> None:
+        if len(self.pages) >= MOST_TABS:
+            self.note(f"A pop-up was closed, since {MOST_TABS} tabs are open.")
+            await self._discard(page)
+        else:
+            self.note("The page opened a new tab.")
+            self._adopt(page)
+
+    async def _on_dialog(self, dialog: Dialog) -> None:
+        """A question is declined until the model has read it and done the same again."""
+        said = f'A dialog said "{shorten(dialog.message, 200)}"'
+        accept = dialog.type in ("alert", "beforeunload") or self._declined == (dialog.message, self._calls - 1)
+        if not accept:
+            self._declined = (dialog.message, self._calls)
+            self.note(f"{said} and was cancelled. To accept it, repeat the action as your next browser call.")
+        elif dialog.type != "beforeunload":
+            self.note(f"{said} and was accepted.")
+        with suppress(Error):
+            await (dialog.accept(dialog.default_value) if accept else dialog.dismiss())
+
+    def _on_failure(self, request: Request) -> None:
+        self._loading.discard(request)
+        with suppress(ToolError):
+            if reason := self._refusals.get(host_of(request.url)):
+                self.note(reason)
+
+    async def _explain(self, error: Exception) -> str:
+        if isinstance(error, Error) and not isinstance(error, Late):
+            if code := re.search(r"net::(ERR_\w+)", error.message):
+                return "The page could not be loaded" + ("." if "SOCKS" in code[1] else f" ({code[1]}).")
+            if re.search("has been closed|crashed", error.message):
+                return "The tab or the browser closed during the call. Open the page again with web_browse."
+            return shorten(error.message.partition("\n")[0].split(": ", 1)[-1], 300)
+        if page := self._current:
+            try:
+                await asyncio.wait_for(page.evaluate("0"), PROBE_SECONDS)
+            except (Error, TimeoutError):
+                await self._discard(page)
+                return "The page does not respond, so its tab was closed. Try web_fetch, or another address."
+        return "The page did not finish in time. See how far it got with web_wait."
