@@ -1,8 +1,9 @@
 """The daemon's true state, for the API and for /status."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from symbiote.agent.agent import Agent
 from symbiote.agent.session import Session
@@ -31,11 +32,20 @@ class Spend:
 
 
 @dataclass(frozen=True)
+class ServerStatus:
+    state: Literal["starting", "connected", "down"]
+    detail: str
+    left_out: dict[str, str]
+    """The tools that cannot be used, each with the reason."""
+
+
+@dataclass(frozen=True)
 class Status:
     name: str
     uptime_seconds: int
     channels: dict[str, ChannelStatus]
     providers: list[ProviderStatus]
+    mcp_servers: dict[str, ServerStatus]
     queue: Queue
     memory: Mapping[str, object]
     spend: Spend
@@ -50,6 +60,7 @@ class Monitor:
     ledger: Ledger
     store: Store
     channels: Mapping[str, Channel]
+    servers: Mapping[str, Callable[[], ServerStatus]] = field(default_factory=dict)
     started: float = field(default_factory=time.monotonic)
 
     def status(self) -> Status:
@@ -66,6 +77,7 @@ class Monitor:
             uptime_seconds=round(time.monotonic() - self.started),
             channels={name: replace(each, detail=redact(each.detail)) for name, each in channels.items()},
             providers=providers,
+            mcp_servers={name: status() for name, status in self.servers.items()},
             queue=Queue(len(self.agent.bus.running), waiting, unsent, len(states)),
             memory=self.store.status(),
             spend=Spend(self.ledger.today().usd, self.ledger.cap),
@@ -78,6 +90,10 @@ class Monitor:
             status = self.status()
             lines += [f"- {name}: {each.state} {each.detail}".strip() for name, each in status.channels.items()]
             lines += [f"- {each.name}: {each.state} {each.detail}".strip() for each in status.providers]
+            for name, server in status.mcp_servers.items():
+                # A server's own words stay out of the chat, where the model would take them for ours.
+                left_out = f", {len(server.left_out)} of its tools left out" * bool(server.left_out)
+                lines.append(f"- MCP server {name}: {server.state}{left_out}")
             lines += [f"- {problem}" for problem in status.problems]
         return "\n".join(lines)
 

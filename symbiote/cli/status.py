@@ -36,8 +36,11 @@ def status(as_json: bool) -> None:
     show(f"{report['name']} is running at {instance.url} (process {instance.pid}, up {uptime}).")
     parts = [("Provider", each["name"], each) for each in report["providers"]]
     parts += [("Channel", name, each) for name, each in report["channels"].items()]
+    parts += [("MCP server", name, each) for name, each in report["mcpServers"].items()]
     for kind, name, part in parts:
         show(f"{kind} {name}: {part['state']}" + (f" ({part['detail']})" if part["detail"] else ""))
+        for tool, cause in part.get("leftOut", {}).items():
+            show(f"  Its tool {tool} is left out: {cause}.")
     show(f"Queue: {report['queue']['running']} running, {report['queue']['waiting']} waiting")
     for problem in report["problems"]:
         show(f"Problem: {problem}")

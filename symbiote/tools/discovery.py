@@ -6,20 +6,35 @@ from dataclasses import asdict
 from typing import Any
 
 from symbiote.core.models import ToolSpec
-from symbiote.core.tools import Reach, ToolContext
+from symbiote.core.tools import Reach, ToolContext, ToolResult
 from symbiote.tools.define import tool
 from symbiote.tools.registry import PAIR, Toolbox
 
 MAX_RESULTS = 5
+MAX_NAMES = 60
 
 
 @tool(replay=True, effect="none", trusted=True, reach=Reach(public=True))
-def tool_search(ctx: ToolContext, query: str) -> str:
+def tool_search(ctx: ToolContext, query: str) -> ToolResult:
     """Find more tools by name or keywords, with their parameters."""
-    specs = [each.spec for each in ctx.use(Toolbox).all(ctx.sender) if each.name not in PAIR]
-    if found := _ranked(specs, query)[:MAX_RESULTS]:
-        return "\n".join(json.dumps(asdict(spec), separators=(",", ":"), ensure_ascii=False) for spec in found)
-    return f"No tool matches. The tools are: {', '.join(spec.name for spec in specs) or 'none'}."
+    toolbox = ctx.use(Toolbox)
+    specs = [each.spec for each in toolbox.all(ctx.sender) if each.name not in PAIR]
+    served = {name: source for source in toolbox.sources for name in source.tools}
+    ranked = _ranked(specs, query)
+    found = ranked[:MAX_RESULTS]
+    lines = [json.dumps(asdict(spec), separators=(",", ":"), ensure_ascii=False) for spec in found]
+    # The system prompt names the other tools, but not a server's.
+    more = [spec.name for spec in ranked[MAX_RESULTS:] if spec.name in served]
+    if more:
+        lines.append(f"Also matching: {', '.join(more[:MAX_NAMES])}{', …' * (len(more) > MAX_NAMES)}")
+    if not found:
+        names = [spec.name for spec in specs if spec.name not in served]
+        names += dict.fromkeys(f"{served[spec.name].prefix}__…" for spec in specs if spec.name in served)
+        lines.append(f"No tool matches. The tools are: {', '.join(names) or 'none'}.")
+    if ctx.sender.is_owner and (silent := [source.prefix for source in toolbox.sources if not source.tools]):
+        lines.append(f"These MCP servers have listed no tools, and may be starting or down: {', '.join(silent)}.")
+    shown = [*(spec.name for spec in found), *more[:MAX_NAMES]]
+    return ToolResult("\n".join(lines), untrusted=any(served[name].foreign for name in shown if name in served))
 
 
 @tool()

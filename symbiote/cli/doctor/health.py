@@ -31,7 +31,11 @@ def config(patient: Patient) -> Iterator[Finding]:
 
 def daemon(patient: Patient) -> Iterator[Finding]:
     if not (patient.instance and patient.instance.url):
-        yield ok("It is starting." if patient.instance else "It is not running, so its channels were not checked.")
+        yield ok(
+            "It is starting."
+            if patient.instance
+            else "It is not running, so its channels and MCP servers were not checked."
+        )
         return
     status = Client(patient.home).get("status")
     yield ok(f"It is running at {patient.instance.url}.")
@@ -42,6 +46,12 @@ def daemon(patient: Patient) -> Iterator[Finding]:
         report = wrong if channel["state"] == "down" else warning
         well = channel["state"] == "connected" and not channel["detail"]
         yield ok(text) if well else report(text, f"See channels.{name} and `symbiote logs`.")
+    for name, server in status["mcpServers"].items():
+        text = f"The MCP server {name} is {server['state']}. {server['detail']}".strip()
+        report = wrong if server["state"] == "down" else warning
+        yield ok(text) if server["state"] == "connected" else report(text, f"Check mcpServers.{name}.")
+        for tool, cause in server["leftOut"].items():
+            yield warning(f"Its tool {tool} is left out: {cause}.", "Update the server, or list it in excludeTools.")
 
 
 def providers(patient: Patient) -> Iterator[Finding]:

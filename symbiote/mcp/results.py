@@ -1,0 +1,49 @@
+"""What a server returns, as text and pictures for the model. Importing this loads the SDK."""
+
+import base64
+import json
+import re
+
+from mcp import types
+
+from symbiote.core.errors import Invalid
+from symbiote.core.messages import Image
+from symbiote.core.tools import ToolResult
+from symbiote.journal.blobs import Blobs
+
+MOST_IMAGES = 10
+LONGEST_TEXT = 5_000_000
+
+
+async def convert(result: types.CallToolResult, blobs: Blobs) -> ToolResult:
+    lines: list[str] = []
+    images: list[Image] = []
+
+    async def binary(data: str, mime: str | None) -> str:
+        if not re.match("image/", mime or ""):
+            return f"[Data of type {mime or 'unknown'}, which cannot be shown.]"
+        if len(images) >= MOST_IMAGES:
+            return f"[A picture is left out: {MOST_IMAGES} is the most.]"
+        try:
+            images.append(await blobs.put_image(base64.b64decode(data)))
+        except (Invalid, ValueError) as error:
+            return f"[A picture is left out. {error}]"
+        return f"[Picture {len(images)}]"
+
+    for block in result.content:
+        match block:
+            case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+                lines.append(text)
+            case types.ImageContent() | types.AudioContent():
+                lines.append(await binary(block.data, block.mime_type))
+            case types.EmbeddedResource(resource=types.BlobResourceContents() as resource):
+                lines.append(await binary(resource.blob, resource.mime_type))
+            case types.ResourceLink():
+                lines.append(f"{block.name}: {block.uri} {block.description or ''}".strip())
+    # A server should repeat its structured result as text; only where it does not is it added.
+    if result.structured_content is not None and not any(each.type == "text" for each in result.content):
+        lines.append(json.dumps(result.structured_content, ensure_ascii=False))
+    text = "\n".join(lines)
+    if len(text) > LONGEST_TEXT:
+        text = f"{text[:LONGEST_TEXT]}\n[Cut at {LONGEST_TEXT:,} characters. Ask for less.]"
+    return ToolResult(text, failed=bool(result.is_error), images=tuple(images))

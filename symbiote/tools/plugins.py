@@ -1,0 +1,40 @@
+"""Tools from other packages, each imported only if the settings name it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from symbiote.config.load import Config
+from symbiote.core.errors import Invalid
+from symbiote.core.tools import Tool
+
+ENTRY_POINTS = "symbiote.tools"
+
+Build = Callable[[Mapping[str, Any], Config], Iterable[Tool]]
+"""Checks its own section, which comes without `enabled`, raising Invalid. It contacts nothing."""
+
+
+def plugin_tools(config: Config) -> list[Tool]:
+    sections = config.settings.plugins.items()
+    return [tool for name, each in sections if each.get("enabled", True) for tool in _build(name, each, config)]
+
+
+def _build(name: str, section: Mapping[str, Any], config: Config) -> list[Tool]:
+    from importlib.metadata import entry_points
+
+    points = entry_points(group=ENTRY_POINTS)
+    if name not in points.names:
+        nearest = get_close_matches(name.lower(), points.names, n=1, cutoff=0)
+        hint = f' The nearest installed one is "{nearest[0]}".' if nearest else ""
+        raise Invalid(f'plugins: "{name}" is not installed in the environment that holds Symbiote.{hint}')
+    try:
+        build: Build = points[name].load()
+        tools = list(build({key: value for key, value in section.items() if key != "enabled"}, config))
+        for tool in tools:
+            _ = tool.spec  # A schema that cannot be made is met now, not in somebody's turn.
+    except Invalid:
+        raise
+    except Exception as error:
+        cause = config.redact(f"{type(error).__name__}: {error}")
+        raise Invalid(f'plugins.{name} failed to load ({cause}). Mend it, or set "enabled": false.') from None
+    return tools
