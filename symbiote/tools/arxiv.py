@@ -6,12 +6,16 @@ from dataclasses import replace
 from symbiote.core.tools import Reach, ToolContext, ToolError, ToolResult
 from symbiote.tools.define import tool
 from symbiote.tools.search import Count, checked, listing
-from symbiote.tools.search_engines import Engines, Hit, ask
+from symbiote.tools.search_engines import Engines, Hit
 
 ATOM = {"": "http://www.w3.org/2005/Atom"}
 MOST_AUTHORS = 5
 FILLERS = {"a", "an", "and", "are", "for", "in", "is", "not", "of", "on", "or", "the", "to", "with"}
-_PAPER_ID = re.compile(r"(?:arxiv:)?(\d{4}\.\d{4,5}(?:v\d+)?|[a-z-]+/\d{7}(?:v\d+)?)", re.IGNORECASE)
+_PAPER_ID = re.compile(
+    r"(?:arxiv: ?|\S*arxiv\.org/(?:abs|pdf|html)/)?((?:\d{4}\.\d{4,5}|[a-z-]+/\d{7})(?:v\d+)?)(?:\.pdf)?",
+    re.IGNORECASE,
+)
+_TERM = re.compile(r'(?:(ti|au|abs|cat|all):)?("[^"]*"|[^\s"]+)')
 
 
 @tool(replay=True, effect="none", reach=Reach(public=True))
@@ -21,17 +25,21 @@ async def arxiv_search(ctx: ToolContext, query: str, count: Count = 5, newest: b
     paper = _PAPER_ID.fullmatch(query)
     params = {"id_list": paper[1]} if paper else {"search_query": _expression(query)}
     params |= {"max_results": str(count), "sortBy": "submittedDate" if newest else "relevance"}
-    feed = await ask("arXiv", engines.settings.arxiv_url, params)
+    feed = await engines.arxiv(params)
     result = listing([hit for hit in _papers(feed) if engines.allows(hit.url)][:count], query, 1500)
     return replace(result, links=(*result.links, *(link.replace("/abs/", "/pdf/") for link in result.links)))
 
 
 def _expression(query: str) -> str:
-    """Every word and phrase must match, and none is read as the API's own syntax."""
-    terms = [" ".join(re.findall(r"\w+", term)) for term in re.findall(r'"[^"]*"|[^\s"]+', query)]
-    if not (kept := [term for term in terms if term and term.lower() not in FILLERS]):
+    """Every word and phrase must match. Of the API's own syntax only a field, such as au:, is kept."""
+    terms = []
+    for field, text in _TERM.findall(query):
+        words = " ".join(re.findall(r"[\w.-]+" if field == "cat" else r"\w+", text))
+        if words and words.lower() not in FILLERS:
+            terms.append(f'{field or "all"}:"{words}"')
+    if not terms:
         raise ToolError("The query holds no word to search for.")
-    return " AND ".join(f'all:"{term}"' for term in kept)
+    return " AND ".join(terms)
 
 
 def _papers(feed: bytes) -> list[Hit]:

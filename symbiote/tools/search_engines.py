@@ -4,6 +4,7 @@ import asyncio
 import html
 import json
 import re
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ SECONDS = 15
 MOST_BYTES = 5_000_000
 BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"
 BRAVE_WORDS = 50
+ARXIV_PAUSE = 3
 HINTS = {
     ("SearXNG", 403): "The owner must add json to search.formats in its settings.yml.",
     ("Brave", 401): "The owner should check search.apiKey.",
@@ -36,15 +38,23 @@ class Hit:
 
 class Engines:
     def __init__(self, settings: SearchSettings, tools: ToolSettings, env: Mapping[str, str]) -> None:
-        self.settings, self._tools, self._env = settings, tools, env
+        self._settings, self._tools, self._env = settings, tools, env
+        self._arxiv_turn, self._arxiv_free = asyncio.Lock(), 0.0
 
     async def web(self, query: str) -> list[Hit]:
         """One page of results from the chosen engine. Raises ToolError."""
-        engine = {"duckduckgo": self._duckduckgo, "searxng": self._searxng, "brave": self._brave}[self.settings.engine]
+        engine = {"duckduckgo": self._duckduckgo, "searxng": self._searxng, "brave": self._brave}[self._settings.engine]
         try:
             return await engine(query)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise ToolError("The search engine's answer could not be read. Is search.url right?") from None
+
+    async def arxiv(self, params: Mapping[str, str]) -> bytes:
+        """arXiv's terms allow one connection, and one request in three seconds."""
+        async with self._arxiv_turn:
+            await asyncio.sleep(self._arxiv_free - time.monotonic())
+            self._arxiv_free = time.monotonic() + ARXIV_PAUSE
+            return await ask("arXiv", self._settings.arxiv_url, params)
 
     def allows(self, url: str) -> bool:
         try:
@@ -66,7 +76,7 @@ class Engines:
 
         # Not DDGS.text, which reports a refusal as "no results" and may turn to other companies' engines.
         engine = Duckduckgo(timeout=SECONDS)
-        engine.search_url = self.settings.url or engine.search_url
+        engine.search_url = self._settings.url or engine.search_url
         try:
             results = engine.search(query)
         except DDGSException:
@@ -76,19 +86,19 @@ class Engines:
         return [Hit(each.title, each.href, each.body) for each in results]
 
     async def _searxng(self, query: str) -> list[Hit]:
-        url = f"{(self.settings.url or '').removesuffix('/search')}/search"
+        url = f"{(self._settings.url or '').removesuffix('/search')}/search"
         answer = json.loads(await ask("SearXNG", url, {"q": _without_bangs(query), "format": "json"}))
         if not answer["results"] and answer.get("unresponsive_engines"):
             raise ToolError("SearXNG found nothing, and some of its engines did not answer. Try again later.")
         return [_hit(each, "content") for each in answer["results"]]
 
     async def _brave(self, query: str) -> list[Hit]:
-        if not (key := self.settings.api_key or self._env.get("BRAVE_API_KEY")):
+        if not (key := self._settings.api_key or self._env.get("BRAVE_API_KEY")):
             raise ToolError("Brave needs a key. The owner can set search.apiKey or BRAVE_API_KEY.")
         if len(query.split()) > BRAVE_WORDS:
             raise ToolError(f"Brave takes at most {BRAVE_WORDS} words. Shorten the query.")
         headers = {"X-Subscription-Token": key, "Accept": "application/json"}
-        answer = json.loads(await ask("Brave", self.settings.url or BRAVE_URL, {"q": query, "count": "20"}, headers))
+        answer = json.loads(await ask("Brave", self._settings.url or BRAVE_URL, {"q": query, "count": "20"}, headers))
         return [_hit(each, "description") for each in (answer.get("web") or {}).get("results", [])]
 
 

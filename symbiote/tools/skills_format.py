@@ -11,8 +11,9 @@ LONGEST_FILE = 200_000
 LONGEST_HEAD = 20_000
 LONGEST_DESCRIPTION = 1024
 _NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
+_BLANKS = re.compile(r"[\s\x00-\x1f]+")
 _FRONT = re.compile(r"\s*+---[^\S\n]*\n(.*?)^---[^\S\n]*$(.*)", re.DOTALL | re.MULTILINE)
-_LOOSE_DESCRIPTION = re.compile(r"^description: +(?=[^\s\"'>|].*:\s)", re.MULTILINE)
+_DESCRIPTION = re.compile(r"""^["']?description["']?[ \t]*:(.*(?:\n+[^\S\n].*)*)""", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,6 @@ class SkillFile:
 
 def parse(data: bytes) -> SkillFile:
     """Raises ToolError, whose text never quotes the file."""
-    import yaml
-
     try:
         text = re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -33,15 +32,25 @@ def parse(data: bytes) -> SkillFile:
         raise ToolError("SKILL.md must start with a name and a description between two lines of ---.")
     if len(parts[1]) > LONGEST_HEAD:
         raise ToolError(f"The front matter is longer than {LONGEST_HEAD:,} characters.")
-    try:
-        # People write "Use when: ..." unquoted. BaseLoader builds no objects, and leaves every value as text.
-        head = yaml.load(_LOOSE_DESCRIPTION.sub("description: >-\n ", parts[1]), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError, ValueError):
-        raise ToolError("The front matter is not valid YAML. Check its quotes and indentation.") from None
-    description = head.get("description") if isinstance(head, dict) else None
-    if not isinstance(description, str) or not description.strip():
+    if not (description := _BLANKS.sub(" ", well_formed(_description(parts[1]))).strip()):
         raise ToolError("The front matter has no description.")
-    return SkillFile(" ".join(well_formed(description).split()), parts[2].strip())
+    return SkillFile(description, parts[2].strip())
+
+
+def _description(head: str) -> str:
+    """Typed front matter is often not YAML ("Use when: ...", "hint: [a] [b]"), and YAML would cut "post to #news".
+
+    So the other fields are left unread, and a description with no quotes is taken as it stands.
+    """
+    import yaml
+
+    value = entry[1].strip() if (entry := _DESCRIPTION.search(head)) else ""
+    if not value.startswith(("'", '"', ">", "|")):
+        return value
+    try:
+        return str(yaml.load(f"description: {value}", yaml.BaseLoader)["description"])
+    except (yaml.YAMLError, RecursionError, ValueError):
+        raise ToolError("The description is not valid YAML. Check its quotes and indentation.") from None
 
 
 def render(name: str, description: str, instructions: str) -> bytes:

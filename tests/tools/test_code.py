@@ -7,16 +7,14 @@ import pytest
 
 from symbiote.testing import call
 from tests.running import eventually
+from tests.tools.canned import result_of
 from tests.website import website
 
 pytestmark = pytest.mark.needs("bwrap")
 
 
 def run(agent, model, code, session="main", **more):
-    word = uuid.uuid4().hex
-    model.on(word, call("execute_code", code=code, **more), "Ran.")
-    assert agent.say(word, session) == "Ran."
-    return model.results()[-1]
+    return result_of(agent, model, "execute_code", session, code=code, **more)
 
 
 def test_code_has_tools_and_a_folder_and_nothing_else(agent, model):
@@ -29,6 +27,18 @@ def test_code_has_tools_and_a_folder_and_nothing_else(agent, model):
     failed = run(agent, model, "x = 1\ncall('read', path='../symbiote.json')")
     assert failed.count("Line ") == 1 and "Line 2: call(" in failed and "cannot reach" in failed
     assert "cannot call execute_code" in run(agent, model, "execute_code('1')")
+
+
+def test_inner_calls_are_journaled_pass_the_policy_and_stay_out_of_the_context(daemon, model):
+    daemon.configure(tools={"ask": ["write"], "grants": {"visitor": ["execute_code"]}}).start()
+    (daemon.workspace / "long.txt").write_text("oolong\n" * 900, encoding="utf-8")
+    assert run(daemon, model, "print(read('long.txt').count('ool' + 'ong'))") == "900"
+    assert not model.saw("oolong") and "long.txt" in str(daemon.wait_for("tool.started", containing='"read"'))
+    assert "needs approval" in run(daemon, model, "write('a.txt', 'x')")
+    assert not (daemon.workspace / "a.txt").exists()
+    model.on("#peek", call("execute_code", code="print(call('read', path='long.txt'))"), "No.")
+    assert daemon.say("#peek", "visit", daemon.guest("visitor")) == "No."
+    assert 'no tool "read"' in model.results()[-1]
 
 
 def test_limits(agent, model):
