@@ -102,25 +102,24 @@ class Server:
                 await asyncio.wait_for(self._wanted.wait(), pause)
 
     async def call(self, name: str, arguments: Mapping[str, Any], context: ToolContext) -> ToolResult:
-        await self._connected()
+        link = await self._connected(context)
         from symbiote.mcp.link import Forgotten
         from symbiote.mcp.results import convert
 
-        async def attempt() -> ToolResult:
-            link = await self._connected()
+        async def attempt(link: "Link") -> ToolResult:
             if name not in self._catalog.own_names:
                 raise ToolError(f"The server {self.prefix} has no tool {name}. Look with tool_search.")
             return await convert(await link.call(self._catalog.own_names[name], arguments), context.use(Blobs))
 
         try:
-            return await attempt()
+            return await attempt(link)
         except Forgotten:
-            return await attempt()
+            return await attempt(await self._connected(context))
 
     def _ready(self) -> "Link | None":
         return self._link if self._link and self._link.alive else None
 
-    async def _connected(self) -> "Link":
+    async def _connected(self, context: ToolContext) -> "Link":
         """Wait for one attempt to connect, which a call brings forward."""
         with suppress(TimeoutError):
             async with asyncio.timeout(self.entry.seconds):
@@ -131,7 +130,8 @@ class Server:
                     await self._changed.wait()
         if link := self._ready():
             return link
-        state = f"is down. {self._failure}" if self._failure else "is still starting."
+        detail = f" {self._failure}" * (context.audience == "owner")  # It may name paths on the owner's machine.
+        state = f"is down.{detail}" if self._failure else "is still starting."
         raise ToolError(f"The call was not run: the MCP server {self.prefix} {state}")
 
     def _listed(self, link: "Link", catalog: Catalog) -> None:
