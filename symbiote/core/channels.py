@@ -86,6 +86,8 @@ class ChannelStatus:
     state: Literal["connected", "connecting", "linking", "down"]
     detail: str = ""
     """The cause and the cure."""
+    impaired: bool = False
+    """Connected, yet part of it does not work."""
 
 
 class Undeliverable(SymbioteError):

@@ -54,7 +54,7 @@ class Bot(discord.Client):
     def report(self) -> ChannelStatus:
         unseen = [each for each in self._settings.groups if self.is_ready() and not self.get_channel(int(each))]
         cure = f"The bot cannot see channel {', '.join(unseen)}. Check the id in groups, and invite the bot there."
-        return ChannelStatus("connected", cure if unseen else "")
+        return ChannelStatus("connected", cure if unseen else "", impaired=bool(unseen))
 
     async def serve(self, token: str) -> None:
         """discord.py resumes a dropped session itself. Anything worse ends this client."""

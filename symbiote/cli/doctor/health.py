@@ -44,7 +44,7 @@ def daemon(patient: Patient) -> Iterator[Finding]:
     for name, channel in status["channels"].items():
         text = f"The channel {name} is {channel['state']}. {channel['detail']}".strip()
         report = wrong if channel["state"] == "down" else warning
-        well = channel["state"] == "connected" and not channel["detail"]
+        well = channel["state"] == "connected" and not channel["impaired"]
         yield ok(text) if well else report(text, f"See channels.{name} and `symbiote logs`.")
     for name, server in status["mcpServers"].items():
         text = f"The MCP server {name} is {server['state']}. {server['detail']}".strip()
