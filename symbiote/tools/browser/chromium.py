@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.async_api import Browser, BrowserContext, Error, StorageState, async_playwright
+from playwright.async_api import Browser, BrowserContext, Error, Playwright, StorageState, async_playwright
 
 from symbiote.config.files import replace_file
 from symbiote.config.settings import BrowserSettings
@@ -73,7 +73,10 @@ class Chromium:
         shutil.rmtree(self.downloads, ignore_errors=True)
         self._folder.mkdir(mode=0o700, exist_ok=True)
         self.downloads.mkdir(exist_ok=True)
-        playwright = await self._stops.enter_async_context(async_playwright())
+        # Shielded, because a driver that is interrupted while it starts can never be stopped.
+        driver = asyncio.create_task(async_playwright().start())
+        self._stops.push_async_callback(_stop, driver)
+        playwright = await asyncio.shield(driver)
         root = sys.platform != "win32" and os.geteuid() == 0  # Chromium has no sandbox for root.
         try:
             self._browser = await playwright.chromium.launch(
@@ -132,3 +135,7 @@ class Chromium:
         with suppress(Exception):
             await asyncio.wait_for(self._stops.aclose(), CLOSE_SECONDS * 2)
         shutil.rmtree(self.downloads, ignore_errors=True)
+
+
+async def _stop(driver: asyncio.Task[Playwright]) -> None:
+    await (await driver).stop()

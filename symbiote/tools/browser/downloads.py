@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from playwright.async_api import BrowserContext, Download, Error, Page
+from playwright.async_api import BrowserContext, Download, Error, Page, Request
 
 from symbiote.core.text import shorten
 from symbiote.core.tools import ToolError
@@ -44,9 +44,10 @@ class Downloads:
         finally:
             await self.drop()
 
-    async def fetch(self, url: str) -> tuple[str, bytes]:
+    async def fetch(self, url: str, on_failure: Callable[[Request], None]) -> tuple[str, bytes]:
         """Download with the profile's cookies, in a tab of its own."""
         page = await self._context.new_page()
+        page.on("requestfailed", on_failure)
         try:
             await self._replace(await _download(page, url))
             return await self.take()

@@ -89,6 +89,14 @@ class Tabs:
                 self.note(f"The site answered with HTTP {response.status}.")
         await self.settle()
 
+    async def download(self, url: str | None) -> tuple[str, bytes]:
+        """The name and content of what is at the address, else of the held download, else of the open page."""
+        if not url and self.downloads.held:
+            return await self.downloads.take()
+        url = url or self.page.url
+        host_of(url)  # Refuses a blank tab.
+        return await self.downloads.fetch(url, self._on_failure)
+
     async def settle(self) -> None:
         """Give the page a moment to load and react. One that never goes quiet is shown as it is."""
         with suppress(Late):

@@ -191,10 +191,7 @@ async def web_download(ctx: ToolContext, url: str | None = None, filename: str |
         raise ToolError(f'filename must be a plain name with no folder, such as "{_safe(filename)}".')
     ctx.use(Browser).admit(ctx, url or None)
     async with ctx.use(Browser).tabs(ctx, start=bool(url), extra=DOWNLOAD_SECONDS) as tabs:
-        if not url and tabs.downloads.held:
-            name, data = await tabs.downloads.take()
-        else:
-            name, data = await tabs.downloads.fetch(url or tabs.page.url)
+        name, data = await tabs.download(url)
     return f"Saved {len(data):,} bytes as {await _keep(ctx, 'downloads', filename or _safe(name), data)}."
 
 
