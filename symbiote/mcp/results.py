@@ -25,7 +25,7 @@ async def convert(result: types.CallToolResult, blobs: Blobs) -> ToolResult:
         if len(images) >= MOST_IMAGES:
             return f"[A picture is left out: {MOST_IMAGES} is the most.]"
         try:
-            images.append(await blobs.put_image(base64.b64decode(data)))
+            images.append(await blobs.put_image(_without_profile(base64.b64decode(data))))
         except (Invalid, ValueError) as error:
             return f"[A picture is left out. {error}]"
         return f"[Picture {len(images)}]"
@@ -47,3 +47,11 @@ async def convert(result: types.CallToolResult, blobs: Blobs) -> ToolResult:
     if len(text) > LONGEST_TEXT:
         text = f"{text[:LONGEST_TEXT]}\n[Cut at {LONGEST_TEXT:,} characters. Ask for less.]"
     return ToolResult(text, failed=bool(result.is_error), images=tuple(images))
+
+
+def _without_profile(picture: bytes) -> bytes:
+    """The reference server's PNG has a bad checksum on its colour profile, which Pillow refuses and we never use."""
+    at = picture.find(b"iCCP", 12, 200) if picture.startswith(b"\x89PNG") else -1
+    if at < 0:
+        return picture
+    return picture[: at - 4] + picture[at + 8 + int.from_bytes(picture[at - 4 : at]) :]

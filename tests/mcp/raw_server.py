@@ -34,8 +34,9 @@ def run(name):
     if name == "picture":
         import PIL.Image
 
-        PIL.Image.new("RGB", (8, 8), "red").save(out := io.BytesIO(), "PNG")
-        datas = base64.b64encode(out.getvalue()).decode(), "AAAA"
+        PIL.Image.new("RGB", (8, 8), "red").save(out := io.BytesIO(), "PNG", icc_profile=b"profile")
+        bad_checksum = out.getvalue().replace(b"ICC Profile", b"ICC profile")
+        datas = base64.b64encode(bad_checksum).decode(), "AAAA"
         return {"content": [{"type": "image", "mimeType": "image/png", "data": data} for data in datas]}
     text = json.dumps(dict(os.environ)) if name == "environment" else f"ran {name}"
     return {"content": [{"type": "text", "text": text}], "isError": name == "fail"}
