@@ -9,7 +9,6 @@ import subprocess
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 
@@ -135,7 +134,7 @@ def test_logs_in_fills_a_form_uploads_and_downloads(world):
         session="shop",
     )
     assert shop.posted[-1] == "user=sam&pass=sesame" and model.requests[-1].images
-    assert "# Your orders" in page and "Tea | 4" in page and "link terms: all" in page and len(page) < 600
+    assert "# Your orders" in page and "\nTea | 4" in page and "link terms: all" in page and len(page) < 600
     note = re.search(r"\[(\w+)\] textbox Note", page)[1]
     results = play(
         call("web_type", selector=note, text="Ring"),
@@ -266,10 +265,14 @@ def test_typing_is_asked_once_for_a_site_even_inside_a_trusted_one(world):
 
 
 def test_cookies_outlive_crashes_and_no_process_does(tmp_path):
-    with running(tmp_path) as (daemon, _, shop, play):
+    program, environment = tmp_path / "my browser", tmp_path / "environment"
+    with running(tmp_path, executable=str(program)) as (daemon, _, shop, play):
         assert not family(daemon)
+        assert "names no program" in play(browse(shop, "/login"))[0] and not family(daemon)
+        program.write_text(f'#!/bin/sh\nenv > "{environment}"\nexec chromium "$@"\n')
+        program.chmod(0o700)
         play(browse(shop, "/login"), click("Log in"), session="main")
-        assert TOKEN.encode() not in Path(f"/proc/{chromium_of(daemon)}/environ").read_bytes()
+        assert TOKEN not in environment.read_text()
         os.kill(chromium_of(daemon), signal.SIGKILL)
         lost, again = play(click("Send"), browse(shop, "/me"), session="main")
         assert "web_browse" in lost and "user=sam" in again

@@ -68,7 +68,7 @@ def outline(snapshot: str) -> str:
     """The page from the top of the window on, so that scrolling pages through a long one."""
     text = ""
     for piece in _pieces(snapshot):
-        text += piece
+        text += piece.removeprefix(" | ") if text.endswith("\n") else piece
         if len(text) > MOST_CHARS:
             return f"{text[:MOST_CHARS].strip()}\n[More follows: web_scroll shows it, web_extract gives all the text.]"
     return text.strip() or "(The page shows no text.)"
