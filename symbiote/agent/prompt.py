@@ -10,7 +10,7 @@ from symbiote.core.inbound import Inbound
 from symbiote.core.memory import CoreMemory
 from symbiote.security.workspace import Workspace
 from symbiote.tools.registry import Toolbox
-from symbiote.tools.skills_library import Skills
+from symbiote.tools.skills.library import Skills
 
 log = logging.getLogger(__name__)
 

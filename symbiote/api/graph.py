@@ -34,14 +34,15 @@ async def stats(request: web.Request) -> web.Response:
 
 @routes.get("/api/v1/graph/rag")
 async def rag(request: web.Request) -> web.Response:
-    """The entities that `q` names or that its best matches mention, their neighbours, and the records."""
+    """The entities that `q` names or that its best match mentions, their neighbours, and the records."""
     if not (query := request.query.get("q", "").strip()):
         raise Invalid("q is missing. Give a name or a question.")
     limit, (graph, state) = _limit(request, 20), await _graph(request)
     store, audience = use(request, Store), caller(request).audience
     found = await graph.around(audience, query, limit)
-    if not found.entities and (hits := await store.search(query, [audience], 2)):
-        found = await graph.around(audience, "\n".join(hit.record.text for hit in hits), limit)
+    for hit in () if found.entities else await store.search(query, [audience], 3):
+        if (found := await graph.around(audience, hit.record.text, limit)).entities:
+            break
     held = {each.id: each for each in await store.get(found.records) if each.audience == audience}
     records = [exported(held[each]) for each in found.records if each in held]
     return answer({**vars(found), "records": records, **state})

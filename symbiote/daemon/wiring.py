@@ -45,14 +45,14 @@ from symbiote.security.rates import RateLimit
 from symbiote.security.sandbox import Sandbox
 from symbiote.security.workspace import Workspace
 from symbiote.tools.browser.service import Browser
-from symbiote.tools.code_folders import CodeFolders
+from symbiote.tools.code.folders import CodeFolders
 from symbiote.tools.fetch import Fetcher
 from symbiote.tools.plugins import plugin_tools
 from symbiote.tools.processes import Processes
 from symbiote.tools.readable import Reader
 from symbiote.tools.registry import Toolbox, builtin_tools
 from symbiote.tools.search_engines import Engines
-from symbiote.tools.skills_library import Skills
+from symbiote.tools.skills.library import Skills
 from symbiote.usage.ledger import Ledger
 from symbiote.voice.speech import Speech
 

@@ -105,7 +105,7 @@ async def _body(response: aiohttp.ClientResponse, host: str, limit: int) -> byte
     return bytes(data)
 
 
-def _echoes(link: str, request: str) -> bool:
+def echoes(link: str, request: str) -> bool:
     """A page that mirrors the request must not turn what the model composed into a link that is free to follow."""
     link, request = (unquote(unquote(text)) for text in (link.partition("#")[0], request))
     return link == request or link in request[1:]
@@ -123,5 +123,5 @@ async def web_fetch(ctx: ToolContext, url: str, maxChars: Annotated[int, Field(g
         text += f"\n\n[Cut at {maxChars} of {len(content.text)} characters. Call again with a larger maxChars.]"
     elif len(content.text) == MOST_CHARS:
         text += f"\n\n[Only the first {MOST_CHARS} characters can be read.]"
-    links = [link for link in content.links if not _echoes(link, url)]
+    links = [link for link in content.links if not echoes(link, url)]
     return ToolResult(text, links=tuple(links[:MOST_LINKS]))

@@ -12,7 +12,7 @@ from symbiote.core.text import shorten
 from symbiote.core.tools import ToolContext, ToolResult
 from symbiote.journal.blobs import Blobs
 from symbiote.tools.browser.elements import site_of
-from symbiote.tools.fetch import MOST_LINKS, _echoes
+from symbiote.tools.fetch import MOST_LINKS, echoes
 
 if TYPE_CHECKING:
     from playwright.async_api import Page
@@ -52,7 +52,7 @@ async def show(ctx: ToolContext, tabs: "Tabs", asked: str = "") -> ToolResult:
 def given(links: Iterable[str], *requests: str) -> tuple[str, ...]:
     """The links that the model may follow unasked."""
     web = [link for link in dict.fromkeys(links) if link.startswith(("http://", "https://")) and len(link) < 2000]
-    return tuple(link for link in web[:MOST_LINKS] if not any(_echoes(link, request) for request in requests))
+    return tuple(link for link in web[:MOST_LINKS] if not any(echoes(link, request) for request in requests))
 
 
 async def _links(page: "Page") -> list[str]:

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from symbiote.core.tools import Reach, ToolContext, ToolResult
-from symbiote.tools.code_folders import CodeFolders
-from symbiote.tools.code_run import Run
+from symbiote.tools.code.folders import CodeFolders
+from symbiote.tools.code.run import Run
 from symbiote.tools.define import tool
 
 

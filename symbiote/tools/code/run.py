@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 from symbiote.core.tools import InnerCalls, ToolContext, ToolResult
 from symbiote.security import limits
 from symbiote.security.sandbox import Launch, Sandbox
-from symbiote.tools.code_folders import MOST_BYTES, Folder
+from symbiote.tools.code.folders import MOST_BYTES, Folder
 from symbiote.tools.command import Output, kill_tree
 from symbiote.tools.registry import Toolbox
 
@@ -43,7 +43,7 @@ class Run:
         """Cancelling this kills the code, with all that it started."""
         ctx, folder = self._ctx, self._folder
         self._untrusted = await asyncio.to_thread(folder.prepare)
-        worker = await asyncio.to_thread(Path(__file__).with_name("code_worker.py").read_text, encoding="utf-8")
+        worker = await asyncio.to_thread(Path(__file__).with_name("worker.py").read_text, encoding="utf-8")
         launch = await ctx.use(Sandbox).python(["-I", "-u", "-B", "-Xutf8", "-c", worker], folder.files, ctx.approved)
         # With no sandbox, nothing keeps the code from the network.
         self._untrusted |= not launch.confined

@@ -11,8 +11,8 @@ from symbiote.core.tools import Reach, ToolContext, ToolError, ToolResult
 from symbiote.security.labels import Labels
 from symbiote.security.workspace import Workspace
 from symbiote.tools.define import tool
-from symbiote.tools.skills_format import render
-from symbiote.tools.skills_library import Skill, Skills
+from symbiote.tools.skills.format import render
+from symbiote.tools.skills.library import Skill, Skills
 
 MOST_FOUND = 10
 MOST_LISTED = 100

@@ -11,7 +11,7 @@ from symbiote.core.text import shorten
 from symbiote.core.tools import ToolError
 from symbiote.security.labels import Labels
 from symbiote.security.workspace import Workspace
-from symbiote.tools.skills_format import LONGEST_DESCRIPTION, LONGEST_FILE, SkillFile, parse
+from symbiote.tools.skills.format import LONGEST_DESCRIPTION, LONGEST_FILE, SkillFile, parse
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ def _version(folder: str) -> Version | None:
 
 def _index(skills: list[Skill]) -> str:
     """The more skills, the shorter their lines. An outsider's words never enter the system prompt."""
-    lines, room = [], INDEX_CHARACTERS
+    lines, room = list[str](), INDEX_CHARACTERS
     for skill in skills:
         width = min(max(INDEX_CHARACTERS // len(skills) - 5, len(skill.name) + 40), 300)
         line = "- " + shorten(skill.name if skill.untrusted else f"{skill.name}: {inert(skill.description)}", width)
