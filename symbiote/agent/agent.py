@@ -1,7 +1,9 @@
 """The one door: accepts messages, keeps sessions in memory while they matter, and recovers them after a crash."""
 
 import asyncio
+import hashlib
 import logging
+import re
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from typing import Any
@@ -15,6 +17,8 @@ from symbiote.config.settings import SessionSettings
 from symbiote.core import events as ev
 from symbiote.core.errors import Busy, Forbidden, StorageError, SymbioteError
 from symbiote.core.inbound import Inbound, Priority, check_session_id
+from symbiote.core.people import Person
+from symbiote.core.rooms import ROOM
 from symbiote.journal.shelf import Shelf, opening
 from symbiote.security.rates import RateLimit
 
@@ -23,6 +27,7 @@ log = logging.getLogger(__name__)
 MOST_LOADED = 200
 DISK_RETRY = 1.0
 TICK = 10.0
+GUEST_MAIN = "main@"
 
 
 class Stopping(SymbioteError):
@@ -48,6 +53,7 @@ class Agent:
         """Run after recovery, and at every tick."""
         self.owner_last_wrote: str | None = None
         self._settings = settings
+        self.remembering = loop.remembering
         self._loop = loop
         self._outbox = outbox
         self._tasks: set[asyncio.Task[None]] = set()
@@ -87,6 +93,16 @@ class Agent:
             self.wake(session)
         return self.loaded[session_id]
 
+    def main_session(self, person: Person) -> Session:
+        """The chat that a caller means who names none."""
+        if person.is_owner:
+            main = self.session("main")
+            return main if main.private or not main.state.first else self.session("owner:main")
+        plain = re.sub(r"[^A-Za-z0-9_.@-]", "-", person.id)[:80]
+        # Names that differ only in what an id cannot hold must not share a chat.
+        mark = "" if plain == person.id else ":" + hashlib.sha256(person.id.encode()).hexdigest()[:16]
+        return self.session(f"{GUEST_MAIN}{plain}{mark}")
+
     async def accept(self, message: Inbound, answer: str = "", command: str = "") -> None:
         """Returns once the message is on disk. From then on it will get its outcome: `answer`, if given."""
         if self._closed:
@@ -96,9 +112,10 @@ class Agent:
         if state.first and state.first.audience != message.audience:
             raise Forbidden(f"The session {session.id} is somebody else's. Choose another id.")
         if message.id not in state.outcomes:
+            answer = message.text if message.source == "notice" else answer
             if message.by_person and not answer:
                 command = self.commands.recognise(session, message)
-            queues = message.source != "overheard" and command not in ("stop", "status")
+            queues = message.source not in ("overheard", "notice") and command not in ("stop", "status")
             if queues and self.backlog(message.priority) >= self._settings.max_queued:
                 raise Busy("Too many messages are waiting, so this one was not taken. Try again soon, or send /stop.")
             limited = message.by_person and not message.sender.is_owner and not (command == "stop" and state.turn)
@@ -108,7 +125,7 @@ class Agent:
                 ev.Accepted(message, command, bool(command) and self.commands.table[command].when == "beside"),
                 *[ev.ReplyQueued(answer, message.chat, (message.id,))] * bool(answer),
             )
-            if session.private and message.by_person and not state.is_child:
+            if session.private and message.by_person and can_be_home(message) and not state.is_child:
                 self.owner_last_wrote = session.id
             if message.id in state.waiting:
                 self._dispatch(session, state.waiting[message.id])
@@ -160,7 +177,9 @@ class Agent:
 
     def _dispatch(self, session: Session, accepted: ev.Accepted) -> None:
         message, command = accepted.message, accepted.command
-        if accepted.beside:
+        if message.source == "notice":  # Its reply was lost with a torn write.
+            session.record(ev.ReplyQueued(message.text, message.chat, (message.id,)))
+        elif accepted.beside:
             self._spawn(self._run_beside(session, accepted))
         elif command and self.commands.halts(session, message, command):
             self.bus.interrupt(session.id)
@@ -190,7 +209,7 @@ class Agent:
                     session.record(ev.TurnStarted(accepted.message.id))
                 async with self._outbox.attending(session):
                     await self._loop.run(session)
-                await self._loop.remembering.absorb(session)
+                await self.remembering.absorb(session)
         except* StorageError as errors:
             log.error("Session %s waits for the disk: %s", session_id, errors.exceptions[0])
             await asyncio.sleep(DISK_RETRY)
@@ -243,7 +262,7 @@ class Agent:
 
     async def _commit_memory(self) -> None:
         try:
-            await self._loop.remembering.commit(self.loaded.values())
+            await self.remembering.commit(self.loaded.values())
         except Exception:
             log.exception("Memory was not committed; the journals keep what it lacks.")
 
@@ -265,6 +284,11 @@ class Agent:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+
+def can_be_home(message: Inbound) -> bool:
+    """Whether the owner would see there what they did not ask for."""
+    return message.chat.channel != ROOM and not message.lineage
 
 
 def _joining(item: ev.Live) -> tuple[str, ...]:

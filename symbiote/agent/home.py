@@ -2,10 +2,10 @@
 
 import logging
 
-from symbiote.agent.agent import Agent
+from symbiote.agent.agent import Agent, can_be_home
 from symbiote.agent.session import Session
 from symbiote.core.errors import StorageError
-from symbiote.core.events import ReplyQueued
+from symbiote.core.events import Accepted, ReplyQueued
 from symbiote.journal.shelf import opening
 
 log = logging.getLogger(__name__)
@@ -22,10 +22,16 @@ class HomeChat:
             session = self._agent.session(session_id)
             if session.private:
                 return session
+        heard, latest = 0.0, None
         for journal in sorted(self._agent.shelf.journals(), key=lambda each: each.path.stat().st_mtime, reverse=True):
-            if (first := opening(journal)) and first.audience == "owner" and first.by_person:
-                return self._agent.session(first.session_id)
-        return None
+            if journal.path.stat().st_mtime < heard:
+                break
+            if (first := opening(journal)) and first.audience == "owner" and can_be_home(first):
+                said = (each for each in journal.backwards() if isinstance(each, Accepted) and each.message.by_person)
+                if (at := next((each.at for each in said), 0)) > heard or not latest:  # A reminder touches it too.
+                    heard, latest = at, first.session_id
+        self._agent.owner_last_wrote = latest
+        return self._agent.session(latest) if latest else None
 
     def tell(self, text: str, approval: str = "") -> None:
         log.warning("%s", f"The call {approval} waits for approval: see `symbiote approvals`." if approval else text)

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 TRIES, BLINKS, SQUEEZES = 3, 5, 3
 BURST_GAP, LONGEST_BURST = 1.0, 15.0
-CAUSES = {"parent": "sub-agent"}
+CAUSES = {"parent": "sub-agent", "task": "task", "heartbeat": "heartbeat"}
 GAVE_UP = f"Symbiote went down {TRIES} times while working on this, so I gave it up. Send it again to retry."
 REPORT = "An agent ran out of steps. In its voice, tell the user what has been done and what is left."
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 from symbiote.agent.agent import Agent
 from symbiote.channels import http
+from symbiote.channels.rooms import Rooms
 from symbiote.channels.supervisor import Services, Supervised
 from symbiote.core.channels import Action, Outgoing
-from symbiote.core.errors import NotFound
-from symbiote.core.events import ReplyQueued
+from symbiote.core.errors import Invalid, NotFound
+from symbiote.core.inbound import Inbound
+from symbiote.core.rooms import ROOM, to_room
 
 SECONDS = 120
 
@@ -17,19 +19,27 @@ SECONDS = 120
 class ChannelMessenger:
     agent: Agent
     services: Services
+    rooms: Rooms
 
-    async def send(self, message: Outgoing) -> str:
+    async def send(self, message: Outgoing, untrusted: bool = False) -> str:
         """One attempt, so that the model learns whether it went."""
-        text = self.agent.shelf.redact(message.text)
-        if message.chat.channel != http.NAME:
+        text, chat = self.agent.shelf.redact(message.text), message.chat
+        if chat.channel not in (http.NAME, ROOM):
             async with asyncio.timeout(SECONDS):
-                return await self._service(message.chat.channel).send(replace(message, text=text))
-        session = self.agent.session(message.chat.id)
-        if not session.state.first or message.files:
-            raise NotFound("Over http, only text can be sent, and only to a session that exists.")
-        session.record(ReplyQueued(text, message.chat))
-        self.agent.wake(session)
-        return str(session.journal.seq)
+                return await self._service(chat.channel).send(replace(message, text=text))
+        if message.files:
+            raise Invalid(f"Over {chat.channel}, only text can be sent.")
+        if chat.channel == ROOM:
+            name, _, thread = chat.id.removeprefix(f"{ROOM}:").partition(":")
+            notice = to_room(self.rooms.get(name).key, thread, text, message.id)
+        elif first := self.agent.session(chat.id).state.first:
+            notice = Inbound(
+                session_id=chat.id, id=message.id, text=text, sender=first.sender, chat=first.chat, source="notice"
+            )
+        else:
+            raise NotFound("Over http, text can be sent only to a session that exists.")
+        await self.agent.accept(replace(notice, untrusted=untrusted))
+        return message.id
 
     async def act(self, channel: str, action: Action) -> str:
         async with asyncio.timeout(SECONDS):

@@ -38,8 +38,8 @@ class Prompt:
 
     def system(self, message: Inbound) -> str:
         """The same bytes for every session of an audience, so that providers' caches hit."""
-        parts = [self._rules, *map(self._persona, ("SOUL.md", "IDENTITY.md", "AGENTS.md"))]
-        parts.append(self._persona("USER.md") if message.audience == "owner" else GUEST)
+        parts = [self._rules, *map(self.persona, ("SOUL.md", "IDENTITY.md", "AGENTS.md"))]
+        parts.append(self.persona("USER.md") if message.audience == "owner" else GUEST)
         parts.append(self._toolbox.index(message.sender))
         if self._skills and message.audience == "owner":
             parts.append(self._skills.index())
@@ -52,7 +52,7 @@ class Prompt:
         place = f" {'group' if message.chat.shared else 'chat'} {message.chat.id}, message {message.id}"
         return f"[{datetime.now(self._zone):%a %Y-%m-%d %H:%M %Z}, {message.chat.channel}{place * message.bursty}]"
 
-    def _persona(self, name: str) -> str:
+    def persona(self, name: str) -> str:
         try:
             stat = (self._workspace.root / name).stat()
         except OSError:

@@ -13,13 +13,14 @@ from symbiote.agent.state import State
 from symbiote.core.events import Absorbed, Recalled
 from symbiote.core.inbound import Inbound
 from symbiote.core.memory import Memory, Record, label, record_id
+from symbiote.core.rooms import room_of
 from symbiote.core.text import shorten
 from symbiote.journal.shelf import Shelf
 
 log = logging.getLogger(__name__)
 
 STAGED_NOTES, STAGED_DAYS = 5, 30
-LONGEST_LINE = 500
+LONGEST_LINE, LOOK_BACK = 500, 12_000
 MATTERS = re.compile(r"\d{3,}|\b(remember|important|always|never|must|deadline|decided|prefer|my|our)\b", re.IGNORECASE)
 
 
@@ -37,6 +38,9 @@ class Remembering:
         if not budget or all(message.source in ("parent", "child") for message in news):
             return ()
         try:
+            if news[0].recall_since:
+                lines = [_line(each, None, now) for each in await self.since(audience, news[0].recall_since)]
+                return tuple(reversed(_within(min(LOOK_BACK, window * BYTES_PER_TOKEN // 3), lines)))
             notes = [] if history.messages else await self._memory.latest(audience, "comb", STAGED_NOTES)
             notes = [note for note in notes if now - note.at < STAGED_DAYS * 86400]
             known = history.known.keys() | {note.id for note in notes} if notes else history.known
@@ -51,6 +55,11 @@ class Remembering:
         said = {each.text for each in found}
         staged = [_line(note, None, now) for note in notes]
         return (*_within(budget, [each for each in staged if each.text not in said]), *found)
+
+    async def since(self, audience: str, moment: float) -> list[Record]:
+        """What was said in chats from then on, the newest first."""
+        said = await self._memory.latest(audience, "chat", 200)
+        return [each for each in said if each.at >= moment and not room_of(each.conversation)]
 
     async def absorb(self, session: Session) -> None:
         """Make what was said searchable."""

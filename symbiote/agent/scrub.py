@@ -68,6 +68,9 @@ class Scrub:
 
     def __call__(self, event: ev.Event) -> ev.Event:
         match event:
+            case ev.Accepted(message=message) if message.source not in ("person", "overheard"):
+                self._see(bool(words_of(message.text) & self._rare & self._words))  # It was written in another session.
+                return replace(event, message=replace(message, text=self._echo(message.text)))
             case ev.Accepted(message=message):
                 text = f"/forget {FORGOTTEN}" if event.command == "forget" else self._said(event, message.text)
                 self._words -= set() if text != message.text else words_of(text)  # Said again, so no secret.

@@ -81,7 +81,7 @@ class Session:
     ) -> ev.ReplyQueued:
         """A sub-agent answers its parent, who is not woken to hear that it has stopped as told."""
         if to.by_person or not self.state.is_child:
-            return ev.ReplyQueued(text, to.chat, answers, outcome, spoken=spoken)
+            return ev.ReplyQueued(text, to.chat, answers, outcome, spoken=spoken, untrusted=self.state.tainted)
         said = "" if outcome == "stopped" else text or "(It finished with nothing to report.)"
         return ev.ReplyQueued(said, Chat(PARENT, self.id), answers, outcome)
 

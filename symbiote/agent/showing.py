@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from symbiote.core.events import Recalled
 from symbiote.core.inbound import Inbound
 from symbiote.core.taint import fenced, inert
-from symbiote.core.text import shorten
+from symbiote.core.text import excerpt, shorten
 
 
 def as_said(message: Inbound) -> str:
@@ -14,6 +14,8 @@ def as_said(message: Inbound) -> str:
     if message.source == "child":
         result = fenced(message.text, "sub-agent") if message.untrusted else message.text
         return f"[The sub-agent {message.origin} reports]\n{result}"
+    if message.source in ("task", "heartbeat"):
+        return f"[{'A scheduled task is due' if message.source == 'task' else 'Heartbeat'}]\n{message.text}"
     text = f"(replying to “{inert(message.quoted)}”)\n{message.text}" if message.quoted else message.text
     if not message.chat.shared:
         return text
@@ -24,6 +26,12 @@ def as_said(message: Inbound) -> str:
 
 def as_overheard(messages: Iterable[Inbound]) -> str:
     return "[Meanwhile, not addressed to you]\n" + inert("\n".join(shorten(as_said(each), 500) for each in messages))
+
+
+def as_notices(notices: Iterable[Inbound]) -> str:
+    texts = [(excerpt(each.text, 4000, "") if len(each.text) > 4000 else each.text, each) for each in notices]
+    shown = (fenced(text, "your message") if each.untrusted else text for text, each in texts)
+    return "[Meanwhile, you sent this chat]\n" + "\n---\n".join(shown)
 
 
 def as_memories(recalled: Iterable[Recalled]) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from symbiote.agent.history import History
 from symbiote.agent.progress import Progress
-from symbiote.agent.showing import as_memories, as_overheard, as_said
+from symbiote.agent.showing import as_memories, as_notices, as_overheard, as_said
 from symbiote.core import events as ev
 from symbiote.core.inbound import Inbound
 from symbiote.core.memory import FORGOTTEN, Record, record_id
@@ -15,7 +15,7 @@ from symbiote.core.messages import AssistantMessage, ToolMessage, UserMessage
 from symbiote.core.taint import fenced, links_in, plain_link
 
 BLINK = "[Many steps have gone by. Check that you are getting closer, then carry on, or answer if you are done.]"
-OVERHEARD = 30
+OVERHEARD, NOTICES = 30, 10
 DROPPED = {  # What the model is told of a turn that it must not take up again.
     "stopped": "(Stopped at the user's request.)",
     "crashes": "(Given up: this request kept crashing Symbiote.)",
@@ -57,6 +57,12 @@ class State:
     """Every message id seen, with its reply once it has one."""
     unsent: dict[int, ev.ReplyQueued] = field(default_factory=dict)
     overheard: deque[ev.Accepted] = field(default_factory=lambda: deque(maxlen=OVERHEARD))
+    notices: deque[Inbound] = field(default_factory=lambda: deque(maxlen=NOTICES))
+    undelivered: dict[int, str] = field(default_factory=dict)
+    unfinished: set[int] = field(default_factory=set)
+    """The replies of turns that gave up."""
+    heard: float = 0
+    """When a person last wrote."""
     turn: Turn | None = None
     history: History = field(default_factory=History)
     unabsorbed: list[Record] = field(default_factory=list)
@@ -99,19 +105,12 @@ class State:
         """Any event may be missing, lost with a damaged line. The history stays valid all the same."""
         history, turn = self.history, self.turn
         match event:
-            case ev.Accepted(message=message):
-                self.first = self.first or message
-                if message.source != "overheard":
-                    self.waiting[message.id] = event
-                else:
-                    if len(self.overheard) == OVERHEARD:  # One drops out unseen, so recall must be free to bring it.
-                        history.floor = max(history.floor, self.overheard[1].seq)
-                    self.overheard.append(event)
-                self.outcomes[message.id] = None
-                if not event.command and message.source in ("person", "overheard"):
-                    self._say(event, message.text, message.sender.name, untrusted=not message.sender.is_owner)
+            case ev.Accepted():
+                self._accept(event)
             case ev.TurnStarted() if event.message_id in self.waiting:
                 self.turn = Turn(self.waiting[event.message_id].message, event.seq)
+                if self.turn.opener.source == "heartbeat":
+                    self._clear(event.seq)
             case ev.ContextAttached():
                 self._attach(event)
             case ev.ModelReplied(message=reply):
@@ -136,10 +135,15 @@ class State:
                 self._decide(turn, event)
             case ev.ReplyQueued():
                 self._settle(event)
-            case ev.ReplyDelivered() | ev.ReplyFailed():
+            case ev.ReplyDelivered():
                 self.unsent.pop(event.reply, None)
+            case ev.ReplyFailed():
+                self.unsent.pop(event.reply, None)
+                self.undelivered[event.reply] = event.error
             case ev.TurnEnded():
                 history.close_calls()
+                if turn and event.reason in ("stuck", "iterations") and (last := self.outcomes.get(turn.opener.id)):
+                    self.unfinished.add(last.seq)
                 self.turn = None
                 if event.reason in DROPPED and history.messages:
                     history.add(AssistantMessage(DROPPED[event.reason]), event.seq)
@@ -162,11 +166,36 @@ class State:
             case ev.ModelChosen():
                 self.model = event.label
             case ev.Cleared():
-                self.history = History(floor=event.seq)
-                self.overheard.clear()
+                self._clear(event.seq)
+
+    def _accept(self, event: ev.Accepted) -> None:
+        message = event.message
+        self.first = self.first or message
+        self.outcomes[message.id] = None
+        if message.source == "overheard":
+            if len(self.overheard) == OVERHEARD:  # One drops out unseen, so recall must be free to bring it.
+                self.history.floor = max(self.history.floor, self.overheard[1].seq)
+            self.overheard.append(event)
+        else:
+            self.waiting[message.id] = event
+        if message.source == "notice":
+            self.notices.append(message)
+        if message.by_person:
+            self.heard = event.at
+        if not event.command and message.source in ("person", "overheard"):
+            self._say(event, message.text, message.sender.name, untrusted=not message.sender.is_owner)
+
+    def _clear(self, seq: int) -> None:
+        self.history = History(floor=seq)
+        self.overheard.clear()
+        self.notices.clear()
 
     def _attach(self, event: ev.ContextAttached) -> None:
         shown = [self.waiting.pop(each) for each in event.message_ids if each in self.waiting]
+        if shown and self.notices:
+            untrusted = any(each.untrusted for each in self.notices)
+            self.history.add(UserMessage(as_notices(self.notices), untrusted=untrusted), event.seq)
+            self.notices.clear()
         if shown and self.overheard:
             self.history.add(UserMessage(as_overheard(each.message for each in self.overheard)), event.seq)
             self.history.known |= {record_id(each.message.session_id, each.seq): event.seq for each in self.overheard}
@@ -202,7 +231,8 @@ class State:
             self.unsent[reply.seq] = reply
         if self.turn and self.turn.opener.id in reply.answers and reply.outcome != "awaiting_approval":
             self.turn.replied = True
-            if reply.outcome == "answered" and self.turn.answer:
+            routine = self.turn.opener.source == "heartbeat" and not self.turn.opener.recall_since
+            if reply.outcome == "answered" and self.turn.answer and not routine:
                 self._say(reply, reply.text, "", untrusted=self.tainted)
 
     def _say(self, event: ev.Accepted | ev.ReplyQueued, text: str, speaker: str, untrusted: bool) -> None:

@@ -10,6 +10,7 @@ from symbiote.agent.session import Session
 from symbiote.core.channels import Channel, ChannelStatus
 from symbiote.core.inbound import Inbound
 from symbiote.core.people import PARENT
+from symbiote.core.rooms import ROOM
 from symbiote.memory.store import Store
 from symbiote.providers.chain import Chain
 from symbiote.providers.discover import NO_PROVIDER
@@ -72,6 +73,8 @@ class Monitor:
         problems += self.ledger.problems()
         problems += filter(None, [self.store.status().get("problem")])
         channels = {name: channel.status() for name, channel in self.channels.items() if name != PARENT}
+        if not channels[ROOM].impaired:
+            del channels[ROOM]
         return Status(
             name=self.name,
             uptime_seconds=round(time.monotonic() - self.started),

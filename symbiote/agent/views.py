@@ -45,10 +45,10 @@ def said(journal: Journal) -> Iterator[Said]:
             yield Said(event.seq, "assistant", event.text, iso(event.at))
 
 
-def listings(shelf: Shelf, person: Person) -> list[Listing]:
+def listings(shelf: Shelf, person: Person, starting: str = "") -> list[Listing]:
     """The sessions that this person may see, the most recent first."""
     found = []
-    for journal in shelf.journals():
+    for journal in shelf.journals(starting=starting):
         with suppress(FileNotFoundError, StorageError):  # just moved, or of a newer format
             first = opening(journal)
             if first and (person.is_owner or first.audience == person.audience):

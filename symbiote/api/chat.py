@@ -1,8 +1,6 @@
 """Sending a message."""
 
 import base64
-import hashlib
-import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing
@@ -10,20 +8,20 @@ from contextlib import aclosing
 from aiohttp import web
 from pydantic import Field
 
-from symbiote.agent.agent import Agent, Stopping
+from symbiote.agent.agent import GUEST_MAIN, Agent, Stopping
 from symbiote.api.wire import EventStream, answer, body, caller, use
-from symbiote.channels.http import NAME
+from symbiote.channels.http import chat_of
+from symbiote.channels.rooms import Rooms
 from symbiote.config.section import Section
 from symbiote.core import events as ev
 from symbiote.core.errors import Forbidden, Invalid
 from symbiote.core.inbound import Inbound, check_session_id, new_id
 from symbiote.core.messages import Image
-from symbiote.core.people import Chat, Person
+from symbiote.core.rooms import room_of
 from symbiote.journal.blobs import Blobs
 
 routes = web.RouteTableDef()
 FAILURES = {"failed": 502, "refused": 429}
-GUEST_MAIN = "main@"
 CHANNEL_PREFIXES = ("discord:", "whatsapp:")
 GIVEN_PREFIXES = ("owner:", "room:", "sub:", "task:", "ipc:")
 
@@ -38,24 +36,17 @@ class ChatBody(Section):
     wait: bool = True
 
 
-def main_session(person: Person, agent: Agent) -> str:
-    if person.is_owner:
-        first = agent.session("main").state.first
-        return "owner:main" if first and first.audience != person.audience else "main"
-    plain = re.sub(r"[^A-Za-z0-9_.@-]", "-", person.id)[:80]
-    # Names that differ only in what an id cannot hold must not share a chat.
-    mark = "" if plain == person.id else ":" + hashlib.sha256(person.id.encode()).hexdigest()[:16]
-    return f"{GUEST_MAIN}{plain}{mark}"
-
-
-def chosen_session(session_id: str | None, person: Person, agent: Agent) -> str:
+def chosen_session(session_id: str | None, request: web.Request) -> str:
     """The session that a caller means. Nobody may begin one whose id is kept for somebody else."""
+    person, agent = caller(request), use(request, Agent)
     if session_id is None:
-        return main_session(person, agent)
+        return agent.main_session(person).id
     kept = (*CHANNEL_PREFIXES, GUEST_MAIN, *(() if person.is_owner else GIVEN_PREFIXES))
     prefix = next(filter(check_session_id(session_id).startswith, kept), None)
-    if prefix and session_id != main_session(person, agent) and not agent.session(session_id).state.first:
+    if prefix and session_id != agent.main_session(person).id and not agent.session(session_id).state.first:
         raise Forbidden(f'Session ids that start with "{prefix}" are given out by Symbiote. Choose another id.')
+    if person.is_owner and (place := room_of(session_id)):
+        use(request, Rooms).get(place[0])
     return session_id
 
 
@@ -65,7 +56,7 @@ async def chat(request: web.Request) -> web.StreamResponse:
     started = time.monotonic()
     sent, agent = await body(request, ChatBody), use(request, Agent)
     images = tuple([await _image(each, use(request, Blobs)) for each in sent.images])
-    message = _inbound(sent, images, caller(request), agent)
+    message = _inbound(sent, images, request)
     if not sent.wait:
         await agent.accept(message)
         return answer({"sessionId": message.session_id, "messageId": message.id}, 202)
@@ -86,18 +77,19 @@ async def _image(encoded: str, blobs: Blobs) -> Image:
     return await blobs.put_image(data)
 
 
-def _inbound(sent: ChatBody, images: tuple[Image, ...], sender: Person, agent: Agent) -> Inbound:
+def _inbound(sent: ChatBody, images: tuple[Image, ...], request: web.Request) -> Inbound:
+    sender, agent = caller(request), use(request, Agent)
     text = sent.text or sent.message or ("(picture)" if images else "")
     if not text.strip():
         raise Invalid("text is missing or empty.")
     if sent.message_id and agent.shelf.redact(sent.message_id) != sent.message_id:
         raise Invalid("messageId holds a secret, which cannot be stored.")
-    session_id = chosen_session(sent.session_id, sender, agent)
+    session_id = chosen_session(sent.session_id, request)
     return Inbound(
         session_id=session_id,
         text=text,
         sender=sender,
-        chat=Chat(NAME, session_id),
+        chat=chat_of(session_id),
         id=sent.message_id or new_id(),
         images=images,
     )

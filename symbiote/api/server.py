@@ -8,7 +8,22 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from symbiote.agent.agent import Stopping
-from symbiote.api import approvals, chat, graph, memory, page, people, sessions, status, tools, usage, whatsapp
+from symbiote.api import (
+    approvals,
+    chat,
+    graph,
+    heartbeat,
+    memory,
+    page,
+    people,
+    rooms,
+    sessions,
+    status,
+    tasks,
+    tools,
+    usage,
+    whatsapp,
+)
 from symbiote.api.guard import Guard, TooOften, Unauthorized
 from symbiote.api.wire import CALLER, LARGEST_BODY, SERVICES, answer, use
 from symbiote.config.load import Config
@@ -17,7 +32,22 @@ from symbiote.core.models import ProviderError
 
 log = logging.getLogger(__name__)
 
-RESOURCES = (approvals, people, chat, sessions, memory, graph, status, tools, usage, whatsapp, page)
+RESOURCES = (
+    approvals,
+    people,
+    chat,
+    sessions,
+    memory,
+    graph,
+    tasks,
+    heartbeat,
+    rooms,
+    status,
+    tools,
+    usage,
+    whatsapp,
+    page,
+)
 OPEN = {status.health, page.index, page.static, page.login}
 STATUS = {
     Unauthorized: 401,

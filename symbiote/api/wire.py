@@ -56,7 +56,7 @@ def whole_number(value: str, name: str, least: int = 0, most: int = 2**53) -> in
 
 def dumps(value: object) -> str:
     """JSON, with the fields of dataclasses in camelCase."""
-    return json.dumps(value, default=_fields)
+    return json.dumps(value, default=camel_fields)
 
 
 def answer(value: object, status: int = 200) -> web.Response:
@@ -80,7 +80,7 @@ class EventStream:
         await self.response.write(f"{head}event: {name}\ndata: {dumps(data)}\n\n".encode())
 
 
-def _fields(value: object) -> dict[str, Any]:
+def camel_fields(value: object) -> dict[str, Any]:
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
     if not dataclasses.is_dataclass(value):

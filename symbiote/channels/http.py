@@ -1,8 +1,15 @@
 """The channel of API callers, the web page and the terminal."""
 
 from symbiote.core.channels import ChannelStatus, Outgoing
+from symbiote.core.people import Chat
+from symbiote.core.rooms import ROOM, room_of
 
 NAME = "http"
+
+
+def chat_of(session_id: str) -> Chat:
+    """Where the replies go of a session that is reached through the API."""
+    return Chat(ROOM if room_of(session_id) else NAME, session_id)
 
 
 class HttpChannel:

@@ -20,6 +20,7 @@ COMMANDS = (
     "logs",
     "chat",
     "memory",
+    "tasks",
     "usage",
     "pair",
     "approvals",

@@ -158,6 +158,12 @@ class BudgetSettings(Section):
     daily_usd: float = Field(default=10, ge=0, description="The most that model requests may cost in a day.")
 
 
+class CronSettings(Section):
+    heartbeat: str | None = Field(
+        default=None, description="A cron line for heartbeats, in place of the default rhythm."
+    )
+
+
 class Settings(Section):
     name: str = Field(default="Symbiote", min_length=1, description="What the agent is called.")
     timezone: Zone | None = Field(default=None, description="The owner's time zone. By default, the machine's.")
@@ -174,6 +180,7 @@ class Settings(Section):
     memory: MemorySettings = Field(default_factory=MemorySettings)
     guests: GuestSettings = Field(default_factory=GuestSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
+    cron: CronSettings = Field(default_factory=CronSettings)
     home_session: str | None = Field(
         default=None,
         pattern=f"^{SESSION_ID}$",

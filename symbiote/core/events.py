@@ -179,6 +179,8 @@ class ReplyQueued(Event, name="reply.queued"):
     approval: str = ""
     """The approval that it asks the owner for, so that a channel can offer buttons."""
     spoken: bool = False
+    untrusted: bool = False
+    """It was written in a tainted context."""
 
 
 @dataclass

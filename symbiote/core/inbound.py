@@ -11,6 +11,7 @@ from symbiote.core.messages import Image
 from symbiote.core.people import Chat, Person
 
 SESSION_ID = r"[A-Za-z0-9_:@-][A-Za-z0-9_.:@-]{0,127}"
+Source = Literal["person", "overheard", "parent", "child", "notice", "task", "heartbeat"]
 
 
 class Priority(IntEnum):
@@ -40,8 +41,11 @@ class Inbound:
     id: str = field(default_factory=new_id)
     """Unique within the session. A message whose id was seen before starts nothing."""
     images: tuple[Image, ...] = ()
-    source: Literal["person", "overheard", "parent", "child"] = "person"
-    """What is overheard, such as a group's talk, starts no turn, and is shown with the next."""
+    source: Source = "person"
+    """What is overheard, such as a group's talk, and a notice, which is sent to the chat as written, start no turn.
+
+    The model is shown both with the next one. A heartbeat starts with an empty history.
+    """
     origin: str = ""
     """The session that wrote it, if an agent did."""
     untrusted: bool = False
@@ -51,6 +55,8 @@ class Inbound:
     lineage: tuple[str, ...] = ()
     """For a sub-agent, the sessions above it; the last is its parent."""
     max_steps: int | None = None
+    recall_since: float | None = None
+    """In place of what is relevant, all that was said from this time on is recalled."""
     quoted: str = ""
     """The message that it replies to."""
     spoken: bool = False
@@ -68,5 +74,5 @@ class Inbound:
     @property
     def priority(self) -> Priority:
         if not self.by_person:
-            return Priority.REACTION if self.source == "overheard" else Priority.NORMAL
+            return {"overheard": Priority.REACTION, "heartbeat": Priority.BACKGROUND}.get(self.source, Priority.NORMAL)
         return Priority.OWNER if self.sender.is_owner else Priority.NORMAL

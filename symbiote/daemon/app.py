@@ -25,6 +25,8 @@ from symbiote.mcp.client import Servers
 from symbiote.memory.store import Store
 from symbiote.providers.chain import Chain
 from symbiote.providers.discover import NO_PROVIDER
+from symbiote.schedule.clock import Clock
+from symbiote.schedule.runs import Runs
 from symbiote.security.people import People
 from symbiote.tools.browser.service import Browser
 from symbiote.tools.processes import Processes
@@ -58,6 +60,8 @@ class Daemon:
             self._keep(use(Servers).run())
             self._stops.push_async_callback(self.agent.close)
             self.agent.start()
+            self._stops.push_async_callback(use(Runs).close)
+            self._keep(use(Clock).run())
             self._keep(self._warm_up())
         except BaseException:
             await self.stop()

@@ -1,5 +1,6 @@
 """Builds every part and hands each what it needs. Nothing here touches a journal or the network."""
 
+import random
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, BinaryIO, TypeVar
@@ -11,6 +12,7 @@ from symbiote.agent.calls import Calls
 from symbiote.agent.children import Children
 from symbiote.agent.choice import choose_model
 from symbiote.agent.commands import Command, Commands
+from symbiote.agent.errands import AgentErrands
 from symbiote.agent.forget import Forgetter
 from symbiote.agent.home import HomeChat
 from symbiote.agent.loop import Loop
@@ -22,13 +24,17 @@ from symbiote.agent.status import Monitor
 from symbiote.agent.window import Window
 from symbiote.api.guard import Guard
 from symbiote.channels import http
+from symbiote.channels.rooms import Rooms
 from symbiote.channels.supervisor import Services, Supervised
 from symbiote.channels.table import services
 from symbiote.config.load import Config
 from symbiote.core.channels import Messenger, Voice
+from symbiote.core.errors import Invalid
 from symbiote.core.memory import Absorbing, CoreMemory, Forgetting, Importing, Memory
 from symbiote.core.models import Models
-from symbiote.core.people import PARENT
+from symbiote.core.people import PARENT, Chat, Person
+from symbiote.core.rooms import ROOM
+from symbiote.core.schedule import Scheduler
 from symbiote.core.tools import InnerCalls, SubAgents, Tool
 from symbiote.journal.blobs import Blobs
 from symbiote.journal.shelf import Shelf
@@ -37,6 +43,13 @@ from symbiote.mcp.client import Servers
 from symbiote.memory.blocks import Blocks
 from symbiote.memory.store import Store
 from symbiote.providers.chain import Chain
+from symbiote.schedule.clock import Clock
+from symbiote.schedule.due import Due
+from symbiote.schedule.heartbeat import Heartbeats
+from symbiote.schedule.pulse import Pulse
+from symbiote.schedule.rows import Timetable
+from symbiote.schedule.runs import Runs
+from symbiote.schedule.tasks import Tasks
 from symbiote.security.address import AddressGuard
 from symbiote.security.labels import Labels
 from symbiote.security.people import People
@@ -80,6 +93,7 @@ def wire(config: Config, models: Models | None, tools: Sequence[Tool]) -> Parts:
     _agent(parts, config)
     _commands(parts)
     people = parts.add(People(parts.use(System), parts.use(HomeChat).tell))
+    _schedule(parts, config)
     parts.add(Guard(config, people))
     return parts
 
@@ -123,7 +137,7 @@ def _channels(parts: Parts, config: Config) -> None:
     use, voice = parts.use, parts.add(Speech(config.settings.voice), Voice)
     speaker = voice if config.settings.voice.reply else None
     running = parts.add(Services({name: Supervised(name, each, speaker) for name, each in services(config).items()}))
-    parts.add(Outbox({http.NAME: http.HttpChannel(), **running}))
+    parts.add(Outbox({http.NAME: http.HttpChannel(), ROOM: parts.add(Rooms(use(System))), **running}))
     parts.add(Attachments(use(Blobs), use(Workspace), use(Labels), voice))
 
 
@@ -135,7 +149,7 @@ def _agent(parts: Parts, config: Config) -> None:
     loop = Loop(
         settings=settings.sessions,
         models=use(Models),
-        prompt=Prompt(settings, use(Workspace), use(Toolbox), use(CoreMemory), use(Skills)),
+        prompt=parts.add(Prompt(settings, use(Workspace), use(Toolbox), use(CoreMemory), use(Skills))),
         window=parts.add(Window(use(Models), use(Remembering), calls, settings.sessions.max_tokens)),
         remembering=use(Remembering),
         toolbox=use(Toolbox),
@@ -159,9 +173,26 @@ def _agent(parts: Parts, config: Config) -> None:
     agent.chores += [forgetter.resume, approvals.expire, calls.tidy, use(CodeFolders).tidy, use(Store).tick]
     outbox.channels[PARENT] = children = parts.add(Children(agent, settings.sessions.max_subagents), SubAgents)
     use(Commands).on_stop.insert(0, children.stop)
-    parts.add(ChannelMessenger(agent, use(Services)), Messenger)
+    parts.add(ChannelMessenger(agent, use(Services), use(Rooms)), Messenger)
     servers = {name: server.status for name, server in use(Servers).items()}
     parts.add(Monitor(settings.name, agent, use(Chain), use(Ledger), use(Store), outbox.channels, servers))
+
+
+def _schedule(parts: Parts, config: Config) -> None:
+    settings, use = config.settings, parts.use
+
+    def welcome(person: Person, chat: Chat) -> bool:
+        channel = use(Services).get(chat.channel)
+        return use(People).welcome(person, chat, channel.service.roster.guests if channel else ())
+
+    errands = parts.add(AgentErrands(use(Agent), use(HomeChat), welcome))
+    runs = parts.add(Runs(Timetable(config.home.state, config.redact), parts.add(Clock(settings.zone)), errands))
+    parts.add(Tasks(Due(runs), use(Toolbox).may_prompt), Scheduler)
+    heartbeats = Heartbeats(runs, partial(use(Prompt).persona, "HEARTBEAT.md"))
+    try:
+        parts.add(Pulse(heartbeats, settings.cron.heartbeat, random.Random()))
+    except Invalid as error:
+        raise Invalid(str(error).replace("cron", "cron.heartbeat", 1)) from None
 
 
 def _commands(parts: Parts) -> None:

@@ -23,7 +23,7 @@ class Shelf:
     def journal(self, session_id: str) -> Journal:
         # The hash keeps "A" apart from "a", and ":" out of the name, on file systems that mind.
         digest = hashlib.sha256(session_id.encode()).hexdigest()[:16]
-        name = f"{re.sub(r'[^a-z0-9]+', '-', session_id.lower())[:40]}-{digest}.jsonl"
+        name = f"{_slug(session_id)}-{digest}.jsonl"
         folder = self.archived if (self.archived / name).exists() else self.active
         return Journal(folder / name, self.redact)
 
@@ -33,9 +33,10 @@ class Shelf:
     def archive(self, journal: Journal) -> None:
         self._move(journal, self.archived)
 
-    def journals(self, *, archived: bool = True) -> Iterator[Journal]:
+    def journals(self, *, archived: bool = True, starting: str = "") -> Iterator[Journal]:
+        """With `starting`, at least those whose ids start so."""
         for folder in (self.active, self.archived) if archived else (self.active,):
-            for path in list(folder.glob("*.jsonl")):
+            for path in list(folder.glob(f"{_slug(starting)}*.jsonl")):
                 yield Journal(path, self.redact)
 
     def damaged(self) -> list[Path]:
@@ -47,6 +48,10 @@ class Shelf:
             if journal.path.exists():
                 journal.path.replace(target)
             journal.path = target
+
+
+def _slug(session_id: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", session_id.lower())[:40]
 
 
 def opening(journal: Journal) -> Inbound | None:

@@ -79,6 +79,12 @@ class Exposure(Row, name="exposure"):
     since: int
 
 
+@dataclass
+class Room(Row, name="room"):
+    description: str
+    webhook: str = ""
+
+
 class System(Tables):
     def __init__(self, state: Path, redact: Redactor) -> None:
         super().__init__(state / "system.jsonl", redact)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from symbiote.core.errors import NotFound
-from symbiote.core.people import OWNER, Person, Role
+from symbiote.core.people import OWNER, Chat, Person, Role
 from symbiote.core.text import shorten
 from symbiote.journal.system import Admitted, Announced, Knock, System, Token
 from symbiote.security.rates import RateLimit
@@ -60,6 +60,13 @@ class People:
             return _named(linked)
         keys = [f"{channel}:{each}" for each in guests if each in user_ids] + [row.key for row in rows]
         return Person(keys[0], "guest", _inert(name)) if keys else None
+
+    def welcome(self, person: Person, chat: Chat, listed: Collection[str]) -> bool:
+        """Whether a guest who once wrote in this chat still may. `listed` are the channel's guests in the settings."""
+        if person.is_owner or chat.shared or person.id in (f"{chat.channel}:{each}" for each in listed):
+            return True
+        known = [row.person.id for row in self._system.rows(Token).values()]
+        return person.id in known + [_named(row.linked).id if row.linked else row.key for row in self.admitted()]
 
     def asked(self, channel: str, user_id: str, name: str) -> None:
         """A stranger wrote. The owner hears of each one once, and of only a few a day."""

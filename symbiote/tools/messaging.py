@@ -34,7 +34,7 @@ async def message(
     emoji: str = "",
     messageId: Annotated[str, "The message to react to, edit or delete"] = "",
 ) -> ToolResult | str:
-    """Send a message or file to a chat on WhatsApp, Discord or another channel; react, edit, or see who is in voice."""
+    """Send a message or file on a channel (whatsapp, discord, room…); react, edit, or see who is in voice."""
     messenger = ctx.use(Messenger)
     if action == "voice_members":  # People choose their own names.
         return ToolResult(await messenger.act(channel, Action(kind=action, chat_id=chatId)), untrusted=True)
@@ -49,7 +49,7 @@ async def message(
         raise ToolError("Give content or media.")
     files = (await _file(ctx.use(Workspace), media),) if media else ()
     sent = Outgoing(id=ctx.call_id, chat=Chat(channel, chatId), text=content, files=files, reply_to=replyToId)
-    return f"Sent, with the id {await messenger.send(sent)}."
+    return f"Sent, with the id {await messenger.send(sent, ctx.tainted)}."
 
 
 @tool(replay=True, trusted=True, reach=_reach)

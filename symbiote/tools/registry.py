@@ -29,6 +29,7 @@ MODULES = [
     "symbiote.tools.messaging",
     "symbiote.tools.speech",
     "symbiote.tools.subagents",
+    "symbiote.tools.schedule",
     "symbiote.tools.discovery",
 ]
 CORE = {"read", "write", "edit", "exec", "web_fetch", "web_search", "memory_search", "comb_stage", "schedule"}
@@ -117,6 +118,10 @@ class Toolbox:
             arguments = _parse(tool, inner)
         return BoundCall(tool, arguments, tool.bind(arguments))
 
+    def may_prompt(self, sender: Person) -> bool:
+        """Every guest may set reminders; a task that prompts the agent takes a grant."""
+        return sender.is_owner or "schedule" in self._named(sender)
+
     def _enabled(self, name: str) -> bool:
         enabled = self._settings.enabled
         return (enabled is None or name in enabled) and name not in self._settings.disabled
@@ -136,8 +141,11 @@ class Toolbox:
 
     def _granted(self, sender: Person) -> frozenset[str] | None:
         """None is everything. Grants go by id, never by a display name, which anyone can take."""
+        return None if sender.is_owner else self._named(sender) | {"schedule"}
+
+    def _named(self, sender: Person) -> frozenset[str]:
         grants = self._settings.grants
-        return None if sender.is_owner else frozenset([*grants.get("*", ()), *grants.get(sender.id, ())])
+        return frozenset([*grants.get("*", ()), *grants.get(sender.id, ())])
 
     def _deferred(self, name: str, sender: Person) -> bool:
         """Without the pair, a tool that is not offered could never be found."""

@@ -1,0 +1,124 @@
+"""Reminders and scheduled tasks."""
+
+from dataclasses import fields
+from typing import Any
+
+from aiohttp import web
+from pydantic import Field, model_validator
+
+from symbiote.agent.agent import Agent
+from symbiote.agent.errands import AgentErrands
+from symbiote.api.chat import chosen_session
+from symbiote.api.wire import answer, body, caller, use
+from symbiote.config.section import Section
+from symbiote.core.errors import Invalid
+from symbiote.core.inbound import new_id
+from symbiote.core.schedule import Asker, Plan, When
+from symbiote.schedule.clock import Clock
+from symbiote.schedule.local import iso, read_moment
+from symbiote.schedule.tasks import Tasks
+from symbiote.schedule.when import zone_of
+
+routes = web.RouteTableDef()
+SHOWN_ONLY = {"id", "schedule", "creator", "state", "nextRun", "runs", "untrusted"}
+
+
+class WhenBody(Section):
+    at: str | None = Field(
+        default=None, description="Once, in ISO 8601. With everyDays or everyMinutes, the first run."
+    )
+    in_minutes: float | None = Field(default=None, description="In place of at.")
+    cron: str | None = None
+    time: str | None = Field(default=None, description="HH:MM: daily, unless days, dayOfMonth or everyDays is given.")
+    days: tuple[str, ...] | None = Field(default=None, max_length=14)
+    day_of_month: int | None = Field(default=None, description="In a month that is too short, its last day.")
+    every_days: int | None = None
+    every_minutes: int | None = None
+    timezone: str | None = Field(default=None, description="By default, the owner's.")
+
+    @property
+    def when(self) -> When:
+        return When(**{each.name: getattr(self, each.name) for each in fields(When)})
+
+
+class TaskBody(WhenBody):
+    name: str | None = Field(default=None, max_length=100)
+    text: str | None = Field(default=None, description="Delivered as it is.")
+    prompt: str | None = Field(default=None, description="Given to the agent.")
+    session_id: str | None = Field(default=None, description="By default the home chat, or a guest's main chat.")
+    paused: bool | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_shown(cls, value: dict[str, Any]) -> dict[str, Any]:
+        """A task can be read, edited and sent back whole."""
+        return {key: item for key, item in value.items() if key not in SHOWN_ONLY}
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(name=self.name, text=self.text, prompt=self.prompt, paused=self.paused, when=self.when)
+
+
+class PreviewBody(WhenBody):
+    after: str | None = Field(default=None, description="By default, now.")
+    count: int = Field(default=5, ge=1, le=1000)
+
+
+@routes.get("/api/v1/tasks")
+async def tasks(request: web.Request) -> web.Response:
+    """List the caller's tasks, the soonest first, each with its last run."""
+    return answer({"tasks": use(request, Tasks).all(Asker(caller(request)))})
+
+
+@routes.post("/api/v1/tasks")
+async def create(request: web.Request) -> web.Response:
+    """Make a task."""
+    sent, person = await body(request, TaskBody), caller(request)
+    if sent.session_id is None and person.is_owner:
+        session_id = use(request, AgentErrands).home()[0].session_id
+    else:
+        session_id = chosen_session(sent.session_id, request)
+    first = use(request, Agent).session(session_id).state.first
+    if first and first.chat.shared and not person.is_owner:
+        raise Invalid("A reminder for a group is set in that group.")
+    return answer(await use(request, Tasks).create(person, session_id, sent.plan, new_id()))
+
+
+@routes.post("/api/v1/tasks/preview")
+async def preview(request: web.Request) -> web.Response:
+    """The runs that a schedule would have."""
+    sent, clock = await body(request, PreviewBody), use(request, Clock)
+    zone = zone_of(sent.when, clock.zone)
+    after = clock.now() if sent.after is None else read_moment(sent.after, zone, "after")
+    try:
+        return answer({"runs": [iso(due, zone) for due in use(request, Tasks).preview(sent.when, after, sent.count)]})
+    except (OverflowError, ValueError):
+        raise Invalid("Those runs pass the year 9999. Ask for fewer.") from None
+
+
+@routes.get("/api/v1/tasks/{id}")
+async def task(request: web.Request) -> web.Response:
+    """One task, with its recent runs."""
+    return answer(use(request, Tasks).get(Asker(caller(request)), request.match_info["id"]))
+
+
+@routes.put("/api/v1/tasks/{id}")
+async def change(request: web.Request) -> web.Response:
+    """Change what is given, and leave the rest."""
+    sent, asker, task_id = await body(request, TaskBody), Asker(caller(request)), request.match_info["id"]
+    if sent.session_id not in (None, use(request, Tasks).get(asker, task_id).session_id):
+        raise Invalid("sessionId: a task stays in its chat. Make a new one for another.")
+    return answer(await use(request, Tasks).change(asker, task_id, sent.plan))
+
+
+@routes.post("/api/v1/tasks/{id}/run")
+async def run(request: web.Request) -> web.Response:
+    """Run it now. Its schedule stays as it is."""
+    return answer(await use(request, Tasks).run_now(Asker(caller(request)), request.match_info["id"], new_id()))
+
+
+@routes.delete("/api/v1/tasks/{id}")
+async def delete(request: web.Request) -> web.Response:
+    """Delete a task and the record of its runs."""
+    await use(request, Tasks).delete(Asker(caller(request)), request.match_info["id"])
+    return answer({"ok": True})

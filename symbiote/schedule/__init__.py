@@ -1,0 +1,1 @@
+"""Tasks and heartbeats: what the clock starts."""

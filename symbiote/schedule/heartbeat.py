@@ -1,0 +1,69 @@
+"""One heartbeat: what it is asked, and whether its answer reaches the owner."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import takewhile
+
+from symbiote.core.rooms import to_room
+from symbiote.core.schedule import Result
+from symbiote.core.text import shorten
+from symbiote.schedule.local import wall_time
+from symbiote.schedule.rows import Rule, Run, Told
+from symbiote.schedule.runs import MOST_FAILURES, Runs
+
+JOB = "heartbeat"
+DAY = 86400
+CHECK = "Work through this checklist.\n{}"
+QUIET = "Your answer goes to your owner. Unless something needs their attention, reply with exactly HEARTBEAT_OK."
+
+
+class Heartbeats:
+    def __init__(self, runs: Runs, checklist: Callable[[], str]) -> None:
+        self.runs, self._table, self._errands = runs, runs.table, runs.errands
+        self._checklist = checklist
+        runs.finishers[JOB], runs.afterwards[JOB] = self._finish, lambda _: ()
+
+    def has_work(self, rule: Rule) -> bool:
+        return bool(rule.prompt or self._checklist())
+
+    def start(self, rule: Rule, due: float, mark: str) -> None:
+        """Each day is a thread of the rule's room, so no journal grows without end."""
+        clock, job = self.runs.clock, f"{JOB}:{rule.key}"
+        lines = [rule.prompt or CHECK.format(self._checklist())]
+        if not rule.looks_back:
+            last = self._last_told(rule.key)
+            lines += [QUIET, f"You have told them this already: {last.text}" if last and not last.untrusted else ""]
+        day = f"{wall_time(clock.now(), clock.zone):%Y-%m-%d}"
+        message = to_room(rule.room, day, "\n\n".join(filter(None, lines)), f"{job}:{mark}")
+        message = replace(message, source="heartbeat", recall_since=clock.now() - DAY if rule.looks_back else None)
+        self.runs.begin(job, due, message, report=None if rule.looks_back else self._errands.home()[0])
+
+    async def _finish(self, run: Run, result: Result) -> Result:
+        key = run.job.partition(":")[2]
+        if result.outcome == "failed":
+            ended = [each for each in self.runs.of(run.job) if each.outcome != "running"]
+            if len(list(takewhile(lambda each: each.outcome == "failed", ended))) + 1 == MOST_FAILURES:
+                text = f"The last {MOST_FAILURES} heartbeats failed. {shorten(result.text, 300)}"
+                home = run.report or self._errands.home()[0]
+                await self._errands.post(replace(home, id=run.key, text=text, untrusted=result.untrusted))
+        if result.outcome != "answered" or not run.report:
+            return result
+        last, told = self._last_told(key), self._table.rows(Told).get(key)
+        repeated = last and told and told.message_id != run.key and _gist(last.text) == _gist(result.text)
+        if repeated and told:
+            self._table.put(replace(told, last_seen=self.runs.clock.now()))
+            return Result("repeated")
+        await self._errands.post(replace(run.report, id=run.key, text=result.text, untrusted=result.untrusted))
+        self._table.put(Told(key, run.session_id, run.key, self.runs.clock.now()))
+        return result
+
+    def _last_told(self, key: str) -> Result | None:
+        """After a day and a half in which it did not come up, the same words are news again."""
+        told = self._table.rows(Told).get(key)
+        fresh = told and self.runs.clock.now() - told.last_seen < DAY * 1.5
+        return self._errands.answer(told.session_id, told.message_id) if told and fresh else None
+
+
+def _gist(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold()) or [text]

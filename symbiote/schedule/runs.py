@@ -1,0 +1,107 @@
+"""Carries each run from its first note to its outcome, across any number of restarts."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from weakref import WeakValueDictionary
+
+from symbiote.core.errors import Busy, StorageError
+from symbiote.core.inbound import Inbound
+from symbiote.core.schedule import Errands, Result, RunView
+from symbiote.core.text import shorten
+from symbiote.journal.table import Removed, Row
+from symbiote.schedule.clock import GLANCE, Clock
+from symbiote.schedule.local import iso
+from symbiote.schedule.rows import Run, Timetable
+
+log = logging.getLogger(__name__)
+
+KEPT, MOST_RUNNING, MOST_FAILURES = 20, 5, 5
+Finisher = Callable[[Run, Result], Awaitable[Result]]
+
+
+class Runs:
+    def __init__(self, table: Timetable, clock: Clock, errands: Errands) -> None:
+        self.table, self.clock, self.errands = table, clock, errands
+        self.finishers: dict[str, Finisher] = {}
+        """By the first part of a job's name. After a crash, one may be called again for the same run."""
+        self.afterwards: dict[str, Callable[[Run], Sequence[Row]]] = {}
+        """The rows that are written together with the outcome."""
+        self.working: dict[str, asyncio.Task[None]] = {}
+        self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        clock.planners.append(self._resume)
+
+    def of(self, job: str) -> list[Run]:
+        """The newest first."""
+        rows = self.table.rows(Run)
+        return [rows[key] for key in reversed(self._keys.get(job, ()))]
+
+    def running(self, job: str) -> int:
+        return sum(run.outcome == "running" for run in self.of(job))
+
+    def begin(self, job: str, due: float, message: Inbound, *also: Row, report: Inbound | None = None) -> None:
+        """The run is written first, so that a torn write cannot move a job on without it."""
+        if message.id in self.table.rows(Run):
+            return self.table.put(*also) if also else None
+        if self.running(job) >= MOST_RUNNING:
+            raise Busy(f"{MOST_RUNNING} runs are under way already. Wait for them to end.")
+        keys, late = self._keys[job], self.clock.is_late(due)
+        self.table.put(Run(message.id, job, due, self.clock.now(), late, message.session_id, message, report), *also)
+        keys.append(message.id)
+        return self._resume([self.table.rows(Run)[message.id]])
+
+    def drop(self, job: str) -> None:
+        """A run that has not reached its chat yet never will."""
+        keys = self._keys.get(job, [])
+        self.table.remove(Run, *keys)
+        self._keys.pop(job, None)
+        for key in keys:
+            if key in self.working:
+                self.working[key].cancel()
+
+    def view(self, run: Run) -> RunView:
+        due, started = (iso(each, self.clock.zone) for each in (run.due, run.started))
+        return RunView(due, started, run.late, run.outcome, run.detail, run.session_id)
+
+    async def close(self) -> None:
+        for task in self.working.values():
+            task.cancel()
+        await asyncio.gather(*self.working.values(), return_exceptions=True)
+
+    @cached_property
+    def _keys(self) -> dict[str, list[str]]:
+        keys = defaultdict(list)
+        for run in self.table.rows(Run).values():
+            keys[run.job].append(run.key)
+        return keys
+
+    def _resume(self, runs: Sequence[Run] | None = None) -> None:
+        for run in runs or self.table.rows(Run).values():
+            if run.message and run.key not in self.working:
+                self.working[run.key] = task = asyncio.create_task(self._carry(run, run.message), name=run.key)
+                task.add_done_callback(lambda done: self.working.pop(done.get_name()))
+
+    async def _carry(self, run: Run, message: Inbound) -> None:
+        kind = run.job.partition(":")[0]
+        # A chat takes one at a time anyway. A reminder has a queue of its own, and never waits for a turn.
+        async with self._queues.setdefault((message.session_id, message.source), asyncio.Lock()):
+            try:
+                result = await self.finishers[kind](run, await self.errands.carry(message))
+            except Exception as error:
+                log.exception("The run %s failed.", run.key)
+                result = Result("failed", str(error))
+            detail = shorten(result.text, 300) if result.outcome == "failed" else ""
+            run = replace(run, message=None, report=None, outcome=result.outcome, detail=detail)
+            while True:
+                try:
+                    return self._end(run, self.afterwards[kind](run))
+                except StorageError:
+                    await asyncio.sleep(GLANCE)
+
+    def _end(self, run: Run, also: Sequence[Row]) -> None:
+        old = [each.key for each in self.of(run.job)[KEPT:] if each.outcome != "running"]
+        self.table.put(run, *also, *(Removed(key, Run.name) for key in old))
+        self._keys[run.job] = [key for key in self._keys[run.job] if key not in old]

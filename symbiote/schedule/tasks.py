@@ -1,0 +1,132 @@
+"""Making, showing and changing tasks, and who may."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from symbiote.core.errors import Busy, Forbidden, Invalid, NotFound
+from symbiote.core.inbound import Inbound, Source
+from symbiote.core.people import Person
+from symbiote.core.schedule import Asker, Plan, TaskView, When
+from symbiote.core.taint import links_in
+from symbiote.core.text import shorten
+from symbiote.journal.table import SLACK
+from symbiote.schedule.due import Due
+from symbiote.schedule.local import iso
+from symbiote.schedule.rows import Task
+from symbiote.schedule.when import changed, checked, in_words, next_run
+
+LONGEST_TEXT = 10_000
+MOST = {"owner": 100_000, "guest": 50}
+
+
+@dataclass
+class Tasks:
+    due: Due
+    may_prompt: Callable[[Person], bool]
+
+    def __post_init__(self) -> None:
+        self._runs, self._table, self._clock = self.due.runs, self.due.runs.table, self.due.runs.clock
+
+    async def create(self, person: Person, session_id: str, plan: Plan, request_id: str) -> TaskView:
+        tasks, key = self._table.rows(Task), hashlib.sha256(f"{person.id} {request_id}".encode()).hexdigest()[:10]
+        if key not in tasks:
+            own = tasks if person.is_owner else [each for each in self._visible(Asker(person)) if each.next_run]
+            if len(own) >= MOST[person.role]:
+                raise Busy(f"The limit is {MOST[person.role]:,} tasks. Delete one first.")
+            if plan.text is None and plan.prompt is None:
+                raise Invalid("Give text, which is delivered as it is, or prompt, which is given to the agent.")
+            message = self._worded(self._runs.errands.address(person, session_id), plan)
+            task = Task(key, message, When(), plan.name or "", None, 0, "", paused=bool(plan.paused))
+            self.due.save(self._timed(task, plan.when))
+        await self._table.sync()
+        return self._view(tasks[key])
+
+    def all(self, asker: Asker) -> list[TaskView]:
+        tasks = sorted(self._visible(asker), key=lambda task: (task.paused, task.next_run or float("inf")))
+        return [self._view(task, runs=1) for task in tasks]
+
+    def get(self, asker: Asker, task_id: str) -> TaskView:
+        return self._view(self._find(asker, task_id))
+
+    async def change(self, asker: Asker, task_id: str, plan: Plan) -> TaskView:
+        task = self._find(asker, task_id)
+        title = task.title if plan.name is None else plan.name
+        task = replace(task, message=self._worded(task.message, plan), title=title)
+        if (when := changed(task.when, plan.when)) != task.when:
+            task = self._timed(task, when)
+        if task.paused and plan.paused is False:  # What fell into the pause is left out, but a single run is kept.
+            task = self.due.planned(replace(task, failures=0), otherwise=task.next_run)
+        self.due.save(task if plan.paused is None else replace(task, paused=plan.paused))
+        await self._table.sync()
+        return self.get(asker, task_id)
+
+    async def run_now(self, asker: Asker, task_id: str, request_id: str) -> TaskView:
+        self.due.start(self._find(asker, task_id), self._clock.now(), request_id)
+        await self._table.sync()
+        return self.get(asker, task_id)
+
+    async def delete(self, asker: Asker, task_id: str) -> None:
+        self.due.remove(self._find(asker, task_id).key)
+        if len(self._table.rows(Task)) < SLACK:  # Its words leave the disk at once, unless that is dear.
+            self._table.compact()
+        await self._table.sync()
+
+    def preview(self, when: When, after: float, count: int) -> list[float]:
+        when, runs = checked(when, after, self._clock.zone), list[float]()
+        while len(runs) < count and (due := next_run(when, runs[-1] if runs else after, self._clock.zone)):
+            runs.append(due)
+        return runs
+
+    def _timed(self, task: Task, when: When) -> Task:
+        now, zone = self._clock.now(), self._clock.zone
+        when = checked(when, now, zone)
+        return replace(task, when=when, next_run=next_run(when, now, zone), planned=now, zone=str(zone))
+
+    def _worded(self, message: Inbound, plan: Plan) -> Inbound:
+        if plan.text is not None and plan.prompt is not None:
+            raise Invalid("Give text or prompt, not both.")
+        if (words := plan.text if plan.prompt is None else plan.prompt) is None:
+            return message
+        if not words.strip() or len(words) > LONGEST_TEXT:
+            raise Invalid(f"The task's words must be 1 to {LONGEST_TEXT:,} characters, and not blank.")
+        if plan.prompt and not self.may_prompt(message.sender):
+            raise Forbidden("A guest can set plain reminders only: give text.")
+        if words == message.text and message.untrusted and bool(plan.prompt) == (message.source == "task"):
+            return message
+        links = tuple(sorted(links_in(words).intersection(message.links)))
+        source: Source = "task" if plan.prompt else "notice"
+        return replace(message, text=words, source=source, untrusted=plan.untrusted, links=links)
+
+    def _visible(self, asker: Asker) -> list[Task]:
+        return [task for task in self._table.rows(Task).values() if _sees(asker, task.message)]
+
+    def _find(self, asker: Asker, task_id: str) -> Task:
+        task = self._table.rows(Task).get(task_id.strip())
+        if not (task and _sees(asker, task.message)):
+            raise NotFound(f"There is no task {shorten(task_id, 40)}.")
+        return task
+
+    def _view(self, task: Task, runs: int | None = None) -> TaskView:
+        message = task.message
+        return TaskView(
+            **vars(task.when),
+            id=task.key,
+            name=task.title,
+            text=message.text if message.source == "notice" else None,
+            prompt=message.text if message.source == "task" else None,
+            schedule=in_words(task.when),
+            session_id=message.session_id,
+            creator=message.sender.id,
+            state="paused" if task.paused else "active" if task.next_run else "done",
+            paused=task.paused,
+            next_run=iso(task.next_run, self._clock.zone) if task.next_run and not task.paused else None,
+            runs=[self._runs.view(run) for run in self._runs.of(f"task:{task.key}")[:runs]],
+            untrusted=message.untrusted or not message.sender.is_owner,
+        )
+
+
+def _sees(asker: Asker, message: Inbound) -> bool:
+    person, sender = asker.person, message.sender
+    own = person.is_owner or (sender.id, sender.role) == (person.id, person.role)
+    return own and asker.audience in (None, message.audience)
