@@ -48,7 +48,7 @@ class Clock:
         if now < self._seen - SET_BACK:
             for plan in self.planners:
                 plan()
-        self._seen = now
+        self._seen, self._began = now, min(self._began, now)
         for _ in range(BATCH):
             if not self._heap or self._heap[0][0] > now:
                 break

@@ -27,9 +27,9 @@ class Due:
         self._arm(task)
 
     def remove(self, key: str) -> None:
+        self.runs.drop(f"task:{key}")  # First, so that a crash leaves no run without its task.
         self._table.remove(Task, key)
         self._clock.clear(f"task:{key}")
-        self.runs.drop(f"task:{key}")
 
     def planned(self, task: Task, otherwise: float | None = None) -> Task:
         now, zone = self._clock.now(), self._clock.zone
@@ -37,17 +37,14 @@ class Due:
 
     def start(self, task: Task, due: float, mark: str, *also: Task) -> None:
         message = replace(task.message, id=f"task:{task.key}:{mark}")
-        if self._clock.is_late(due):
-            note = f"(This is late: it was due {wall_time(due, self._clock.zone):%a %d %b at %H:%M}.)"
-            message = replace(message, text=f"{message.text}\n\n{note}")
         self.runs.begin(f"task:{task.key}", due, message, *also)
 
     def _plan(self) -> None:
         now, zone = self._clock.now(), str(self._clock.zone)
         for task in list(self._table.rows(Task).values()):
-            moved = task.planned > now + SET_BACK or task.zone != zone
-            if moved and repeats(task.when) and (task.next_run or 0) > now:
-                self.save(self.planned(task))
+            set_back = task.planned > now + SET_BACK
+            if (set_back or task.zone != zone) and repeats(task.when) and (task.next_run or 0) > now:
+                self.save(self.planned(replace(task, reached=task.planned) if set_back else task))
             else:
                 self._arm(task)
 
@@ -61,9 +58,19 @@ class Due:
             return
         if task.next_run is None:
             self.remove(key)
+            return
+        now, mark = self._clock.now(), f"{task.next_run:.3f}"
+        if task.reached and repeats(task.when) and task.next_run <= task.reached <= now:  # The clock is right again.
+            self._pass(task, task.reached)
+        elif run := self._table.rows(Run).get(f"task:{key}:{mark}"):  # A torn write, or a time that came round again.
+            self._pass(task, max(task.next_run, min(run.started, now)))
         else:
-            self.start(task, task.next_run, f"{task.next_run:.3f}", self.planned(task))
+            self.start(task, task.next_run, mark, self.planned(task))
             self._arm(self._table.rows(Task)[key])
+
+    def _pass(self, task: Task, until: float) -> None:
+        """Leave out what has been seen to, and no more: a run that was missed since then is still owed."""
+        self.save(replace(task, next_run=next_run(task.when, until, self._clock.zone), planned=until))
 
     async def _finish(self, run: Run, result: Result) -> Result:
         task, errands = self._table.rows(Task)[run.job.removeprefix("task:")], self.runs.errands

@@ -10,6 +10,7 @@ from symbiote.core.text import shorten
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 GROUPS = {"weekdays": range(5), "weekend": (5, 6), "weekends": (5, 6), "daily": range(7)}
+_ZONE = re.compile(r"[A-Za-z][\w+-]{0,30}(/[A-Za-z][\w+-]{0,30}){0,3}", re.ASCII)
 _TIME = re.compile(r"(\d\d?)(?:[:.](\d\d)(?::00)?)?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE | re.ASCII)
 
 
@@ -32,6 +33,8 @@ def iso(seconds: float, zone: ZoneInfo) -> str:
 
 def read_zone(name: str) -> ZoneInfo:
     try:
+        if not _ZONE.fullmatch(name.strip()):  # zoneinfo would try to import each part of it as a package.
+            raise KeyError(name)
         return ZoneInfo(name.strip())
     except (KeyError, ValueError, OSError):
         raise Invalid(f'timezone: "{shorten(name, 60)}" is not a time zone. Use one such as "Europe/Berlin".') from None

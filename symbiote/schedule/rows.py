@@ -1,12 +1,16 @@
 """The schedule's journal and its tables."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+from symbiote.core.errors import StorageError
 from symbiote.core.inbound import Inbound
 from symbiote.core.redact import Redactor
 from symbiote.core.schedule import RunOutcome, When
 from symbiote.journal.table import Row, Tables
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -21,6 +25,8 @@ class Task(Row, name="task"):
     """With `planned`, what the clock said when the next run was worked out."""
     paused: bool = False
     failures: int = 0
+    reached: float | None = None
+    """What `planned` was when the clock was set back. No run up to then is owed."""
 
 
 @dataclass
@@ -85,3 +91,10 @@ class Told(Row, name="told"):
 class Timetable(Tables):
     def __init__(self, state: Path, redact: Redactor) -> None:
         super().__init__(state / "schedule.jsonl", redact)
+
+    def compact(self) -> None:
+        """A disk may have room for a line and none for a copy. The write that led here has still happened."""
+        try:
+            super().compact()
+        except StorageError as error:
+            log.warning("The schedule's file could not be shortened. %s", error)

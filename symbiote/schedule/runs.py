@@ -13,8 +13,8 @@ from symbiote.core.inbound import Inbound
 from symbiote.core.schedule import Errands, Result, RunView
 from symbiote.core.text import shorten
 from symbiote.journal.table import Removed, Row
-from symbiote.schedule.clock import GLANCE, Clock
-from symbiote.schedule.local import iso
+from symbiote.schedule.clock import GLANCE, LATE, Clock
+from symbiote.schedule.local import iso, wall_time
 from symbiote.schedule.rows import Run, Timetable
 
 log = logging.getLogger(__name__)
@@ -89,7 +89,8 @@ class Runs:
         # A chat takes one at a time anyway. A reminder has a queue of its own, and never waits for a turn.
         async with self._queues.setdefault((message.session_id, message.source), asyncio.Lock()):
             try:
-                result = await self.finishers[kind](run, await self.errands.carry(message))
+                run = replace(run, late=run.late or self._held_up(run))
+                result = await self.finishers[kind](run, await self.errands.carry(self._noted(run, message)))
             except Exception as error:
                 log.exception("The run %s failed.", run.key)
                 result = Result("failed", str(error))
@@ -100,6 +101,19 @@ class Runs:
                     return self._end(run, self.afterwards[kind](run))
                 except StorageError:
                     await asyncio.sleep(GLANCE)
+
+    def _held_up(self, run: Run) -> bool:
+        """It began on time, and a shutdown or its queue has kept it from its end."""
+        if self.clock.now() - run.due <= LATE:
+            return False
+        earlier = self.errands.answer(run.session_id, run.key)
+        return not earlier or earlier.outcome == "stopped"
+
+    def _noted(self, run: Run, message: Inbound) -> Inbound:
+        if not run.late or message.source == "heartbeat":
+            return message
+        note = f"(This is late: it was due {wall_time(run.due, self.clock.zone):%a %d %b at %H:%M}.)"
+        return replace(message, text=f"{message.text}\n\n{note}")
 
     def _end(self, run: Run, also: Sequence[Row]) -> None:
         old = [each.key for each in self.of(run.job)[KEPT:] if each.outcome != "running"]

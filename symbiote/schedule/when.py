@@ -21,6 +21,7 @@ KINDS = {
     "every_minutes": "everyMinutes",
 }
 BOUNDS = {"day_of_month": 31, "every_days": 3660, "every_minutes": 5_270_400}
+SHORTHANDS = ("@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually")
 HOW = "Say when: at, inMinutes, cron, everyMinutes, or time (daily; add days, dayOfMonth or everyDays for less often)."
 
 
@@ -49,7 +50,8 @@ def checked(when: When, now: float, default: ZoneInfo) -> When:
         raise Invalid(f"at: {iso(start, zone)} is in the past. It is now {iso(now, zone)}.")
     time = f"{read_time(when.time, 'time'):%H:%M}" if when.time else None
     if when.every_days:
-        time = time or f"{wall_time(start or now, zone):%H:%M}"
+        written = datetime.fromisoformat(when.at.strip().upper()) if when.at else None  # The first day may skip it.
+        time = time or f"{written if written and not written.tzinfo else wall_time(start or now, zone):%H:%M}"
         start = start or next_run(When(time=time), now, zone)
     elif when.every_minutes:
         start = start or int(now) + when.every_minutes * 60
@@ -67,14 +69,15 @@ def check_cron(line: str) -> str:
     from croniter import croniter
 
     line = " ".join(line.split())
-    if len(line) > 500 or not (len(line.split()) == 5 or re.fullmatch(r"@[a-z]+", line)):
+    if len(line) > 500 or not (len(line.split()) == 5 or line in SHORTHANDS):
         raise Invalid(f'cron: "{shorten(line, 60)}" should have five fields: minute, hour, day, month, weekday.')
+    line = re.sub(r"(?i)\b0*(\w+)-0*\1\b(/\d+)?", r"\1", line)  # croniter takes 9-9 to mean every hour.
     try:
         if re.search(r"(?i)(^|[ ,])r\b", line):  # It would be drawn anew at each run.
             raise ValueError("R is not supported")
         croniter.expand(line, strict=True)
     except ValueError as error:
-        cause = str(error).rpartition("acceptable")[2].strip(".,: ")
+        cause = str(error).rpartition("acceptable")[2].strip(".,: ") or "a field cannot be read"
         raise Invalid(f'cron: "{shorten(line, 60)}" is not valid: {shorten(cause, 200)}.') from None
     return line
 
@@ -121,7 +124,7 @@ def _start(when: When, now: float, zone: ZoneInfo) -> float | None:
         return None if when.at is None else read_moment(when.at, zone, "at")
     if when.at or not 0 < when.in_minutes <= BOUNDS["every_minutes"]:
         raise Invalid("inMinutes must be above 0, at most ten years, and given in place of at.")
-    return now + when.in_minutes * 60
+    return now + max(1, when.in_minutes * 60)
 
 
 def _cron_times(line: str, after: datetime) -> Iterator[datetime]:
