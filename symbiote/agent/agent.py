@@ -118,9 +118,8 @@ class Agent:
             queues = message.source not in ("overheard", "notice") and command not in ("stop", "status")
             if queues and self.backlog(message.priority) >= self._settings.max_queued:
                 raise Busy("Too many messages are waiting, so this one was not taken. Try again soon, or send /stop.")
-            limited = message.by_person and not message.sender.is_owner and not (command == "stop" and state.turn)
-            if limited and not self._guest_rate.take(message.sender.id):
-                raise Busy("That is too many messages at once, so this one was not taken. Wait a minute.")
+            if message.by_person and not (command == "stop" and state.turn):
+                self.pace(message.sender)
             session.record(
                 ev.Accepted(message, command, bool(command) and self.commands.table[command].when == "beside"),
                 *[ev.ReplyQueued(answer, message.chat, (message.id,))] * bool(answer),
@@ -131,6 +130,11 @@ class Agent:
                 self._dispatch(session, state.waiting[message.id])
             self._outbox.flush(session)
         await session.journal.sync()
+
+    def pace(self, person: Person) -> None:
+        """Count one message against a guest's rate."""
+        if not person.is_owner and not self._guest_rate.take(person.id):
+            raise Busy("That is too many messages at once, so this one was not taken. Wait a minute.")
 
     async def ask(self, message: Inbound) -> AsyncGenerator[ev.Live]:
         """Accept a message and follow the turn that answers it.

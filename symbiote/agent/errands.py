@@ -23,6 +23,7 @@ class AgentErrands:
     agent: Agent
     home_chat: HomeChat
     welcome: Callable[[Person, Chat], bool]
+    may_prompt: Callable[[Person], bool]
 
     def address(self, person: Person, session_id: str) -> Inbound:
         state = self.agent.session(session_id).state
@@ -53,6 +54,8 @@ class AgentErrands:
     async def carry(self, message: Inbound) -> Result:
         if not self.welcome(message.sender, message.chat):
             return Result("failed", "The guest who set it is no longer admitted.")
+        if message.source == "task" and not self.may_prompt(message.sender):
+            return Result("failed", "The guest who set it may no longer set tasks that prompt the agent.")
         if message.recall_since and not await self.agent.remembering.since(message.audience, message.recall_since):
             return Result("silent")
         try:

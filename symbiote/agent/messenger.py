@@ -32,12 +32,12 @@ class ChannelMessenger:
         if chat.channel == ROOM:
             name, _, thread = chat.id.removeprefix(f"{ROOM}:").partition(":")
             notice = to_room(self.rooms.get(name).key, thread, text, message.id)
-        elif first := self.agent.session(chat.id).state.first:
+        elif (first := self.agent.session(chat.id).state.first) and not first.lineage:
             notice = Inbound(
                 session_id=chat.id, id=message.id, text=text, sender=first.sender, chat=first.chat, source="notice"
             )
         else:
-            raise NotFound("Over http, text can be sent only to a session that exists.")
+            raise NotFound("Over http, text can be sent only to a session that exists and is not a sub-agent's.")
         await self.agent.accept(replace(notice, untrusted=untrusted))
         return message.id
 

@@ -68,6 +68,9 @@ class Prompt:
         except (SymbioteError, OSError) as error:
             log.warning("%s is left out of the prompt: %s", name, error)
             return ""
+        if "\0" in text[:8]:  # UTF-16, which would reach the model as noise.
+            log.warning("%s is left out of the prompt: it is not UTF-8 text. Save it as UTF-8.", name)
+            return ""
         text = without_hints(text)
         if len(text) > LONGEST_FILE:
             text = f"{text[:LONGEST_FILE]}\n[Cut here. The file holds the rest.]"
@@ -76,5 +79,5 @@ class Prompt:
 
 def without_hints(markdown: str) -> str:
     """A persona file less its comments; empty if only headings and bare list marks are left."""
-    text = re.sub(r"<!--.*?-->", "", markdown.replace("\r\n", "\n"), flags=re.DOTALL).strip()
+    text = re.sub(r"<!--.*?-->", "", "\n".join(markdown.splitlines()), flags=re.DOTALL).strip()
     return text if re.sub(r"(?m)^\s*(#+(\s.*)?|[-*+]\s*(\[[ xX]?\])?)\s*$", "", text).strip() else ""

@@ -1,9 +1,10 @@
 """Heartbeats: their rhythm, rules and state. All of it is the owner's."""
 
 from dataclasses import replace
+from typing import Any
 
 from aiohttp import web
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from symbiote.api.wire import answer, body, camel_fields, owner_only, use
 from symbiote.channels.rooms import Rooms
@@ -43,6 +44,12 @@ class RuleBody(Section):
     )
     enabled: bool | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _as_shown(cls, value: dict[str, Any]) -> dict[str, Any]:
+        """A rule can be read, edited and sent back whole."""
+        return {key: item for key, item in value.items() if key not in ("id", "nextRun")}
+
 
 class TriggerBody(Section):
     rule: str | None = Field(default=None, description="By default, the checklist.")
@@ -74,7 +81,9 @@ async def trigger(request: web.Request) -> web.Response:
     pulse, sent = _pulse(request), await body(request, TriggerBody)
     rule = pulse.rule(sent.rule) if sent.rule else pulse.default_rule()
     if not pulse.heartbeats.has_work(rule):
-        return answer({"started": False, "reason": "HEARTBEAT.md is empty, so there is nothing to do."})
+        return answer(
+            {"started": False, "reason": "HEARTBEAT.md is empty or not UTF-8 text, so there is nothing to do."}
+        )
     pulse.heartbeats.start(rule, pulse.runs.clock.now(), new_id())
     await pulse.runs.table.sync()
     return answer({"started": True, "sessionId": pulse.runs.of(f"{JOB}:{rule.key}")[0].session_id})

@@ -96,6 +96,8 @@ async def messages(request: web.Request) -> web.Response:
 async def post(request: web.Request) -> web.Response:
     """Write a note in a room. To have the agent answer, chat in the thread's session instead."""
     name, sent = _room(request).key, await body(request, Post)
+    if not sent.text.strip():
+        raise Invalid("text is blank.")
     if sent.thread and not re.fullmatch(THREAD_NAME, sent.thread):
         raise Invalid("A thread's name is 1 to 64 letters, digits and -_., and starts with a letter or digit.")
     message = to_room(name, sent.thread, sent.text, new_id())

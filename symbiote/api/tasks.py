@@ -13,6 +13,7 @@ from symbiote.api.wire import answer, body, caller, use
 from symbiote.config.section import Section
 from symbiote.core.errors import Invalid
 from symbiote.core.inbound import new_id
+from symbiote.core.people import Person
 from symbiote.core.schedule import Asker, Plan, When
 from symbiote.schedule.clock import Clock
 from symbiote.schedule.local import iso, read_moment
@@ -73,7 +74,7 @@ async def tasks(request: web.Request) -> web.Response:
 @routes.post("/api/v1/tasks")
 async def create(request: web.Request) -> web.Response:
     """Make a task."""
-    sent, person = await body(request, TaskBody), caller(request)
+    sent, person = await body(request, TaskBody), _paced(request)
     if sent.session_id is None and person.is_owner:
         session_id = use(request, AgentErrands).home()[0].session_id
     else:
@@ -105,7 +106,7 @@ async def task(request: web.Request) -> web.Response:
 @routes.put("/api/v1/tasks/{id}")
 async def change(request: web.Request) -> web.Response:
     """Change what is given, and leave the rest."""
-    sent, asker, task_id = await body(request, TaskBody), Asker(caller(request)), request.match_info["id"]
+    sent, asker, task_id = await body(request, TaskBody), Asker(_paced(request)), request.match_info["id"]
     if sent.session_id not in (None, use(request, Tasks).get(asker, task_id).session_id):
         raise Invalid("sessionId: a task stays in its chat. Make a new one for another.")
     return answer(await use(request, Tasks).change(asker, task_id, sent.plan))
@@ -114,7 +115,7 @@ async def change(request: web.Request) -> web.Response:
 @routes.post("/api/v1/tasks/{id}/run")
 async def run(request: web.Request) -> web.Response:
     """Run it now. Its schedule stays as it is."""
-    return answer(await use(request, Tasks).run_now(Asker(caller(request)), request.match_info["id"], new_id()))
+    return answer(await use(request, Tasks).run_now(Asker(_paced(request)), request.match_info["id"], new_id()))
 
 
 @routes.delete("/api/v1/tasks/{id}")
@@ -122,3 +123,9 @@ async def delete(request: web.Request) -> web.Response:
     """Delete a task and the record of its runs."""
     await use(request, Tasks).delete(Asker(caller(request)), request.match_info["id"])
     return answer({"ok": True})
+
+
+def _paced(request: web.Request) -> Person:
+    """What can lead to a message counts as one, so that tasks are no way around a guest's rate."""
+    use(request, Agent).pace(caller(request))
+    return caller(request)

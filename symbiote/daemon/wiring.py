@@ -185,7 +185,7 @@ def _schedule(parts: Parts, config: Config) -> None:
         channel = use(Services).get(chat.channel)
         return use(People).welcome(person, chat, channel.service.roster.guests if channel else ())
 
-    errands = parts.add(AgentErrands(use(Agent), use(HomeChat), welcome))
+    errands = parts.add(AgentErrands(use(Agent), use(HomeChat), welcome, use(Toolbox).may_prompt))
     runs = parts.add(Runs(Timetable(config.home.state, config.redact), parts.add(Clock(settings.zone)), errands))
     parts.add(Tasks(Due(runs), use(Toolbox).may_prompt), Scheduler)
     heartbeats = Heartbeats(runs, partial(use(Prompt).persona, "HEARTBEAT.md"))

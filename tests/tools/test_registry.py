@@ -69,9 +69,9 @@ def test_tool_call_is_unwrapped(inner):
     assert (bound.tool.name, bound.arguments) == ("read", {"path": "a"})
 
 
-def test_a_guest_has_no_tools():
+def test_a_guest_has_no_tool_but_reminders():
     box, guest = toolbox(), Person("sam", "guest")
-    assert not box.offered(guest) and not box.index(guest)
+    assert [each.name for each in box.offered(guest)] == ["schedule"] and not box.index(guest)
     with pytest.raises(ToolError, match="no tool"):
         box.bind(ToolCall("read", '{"path": "a"}'), guest)
 
