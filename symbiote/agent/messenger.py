@@ -1,6 +1,7 @@
 """Lets a tool act on a channel."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from symbiote.agent.agent import Agent
@@ -8,8 +9,10 @@ from symbiote.channels import http
 from symbiote.channels.rooms import Rooms
 from symbiote.channels.supervisor import Services, Supervised
 from symbiote.core.channels import Action, Outgoing
-from symbiote.core.errors import Invalid, NotFound
+from symbiote.core.errors import Invalid, NotFound, SymbioteError
+from symbiote.core.events import Sent
 from symbiote.core.inbound import Inbound
+from symbiote.core.people import Chat
 from symbiote.core.rooms import ROOM, to_room
 
 SECONDS = 120
@@ -26,7 +29,9 @@ class ChannelMessenger:
         text, chat = self.agent.shelf.redact(message.text), message.chat
         if chat.channel not in (http.NAME, ROOM):
             async with asyncio.timeout(SECONDS):
-                return await self._service(chat.channel).send(replace(message, text=text))
+                sent_id = await self._service(chat.channel).send(replace(message, text=text))
+            self._note(chat, text, untrusted)
+            return sent_id
         if message.files:
             raise Invalid(f"Over {chat.channel}, only text can be sent.")
         if chat.channel == ROOM:
@@ -46,6 +51,13 @@ class ChannelMessenger:
             return await self._service(channel).service.act(
                 replace(action, value=self.agent.shelf.redact(action.value))
             )
+
+    def _note(self, chat: Chat, text: str, untrusted: bool) -> None:
+        """So that "tell me more" works in that chat. One that is sending to itself has the call in its history."""
+        with suppress(SymbioteError):
+            session = self.agent.session(f"{chat.channel}:{chat.id}")
+            if text and session.state.first and not session.state.history.calls:
+                session.record(Sent(text, untrusted))
 
     def _service(self, name: str) -> Supervised:
         if name not in self.services:

@@ -95,6 +95,9 @@ class Scrub:
                 return replace(event, text=self._echo("\n".join(kept_lines)) or FORGOTTEN, links=links)
             case ev.ReplyQueued():
                 return replace(event, text=self._said(event, event.text))
+            case ev.Sent():
+                self._see(bool(words_of(event.text) & self._rare & self._words))
+                return replace(event, text=self._echo(event.text))
             case ev.Summary() if self._seen:  # It may hold the fact in any words. Memory has the rest.
                 return replace(event, text="", trail="")
             case ev.TurnEnded():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from symbiote.core.events import Recalled
+from symbiote.core.events import Recalled, Sent
 from symbiote.core.inbound import Inbound
 from symbiote.core.taint import fenced, inert
 from symbiote.core.text import excerpt, shorten
@@ -28,7 +28,7 @@ def as_overheard(messages: Iterable[Inbound]) -> str:
     return "[Meanwhile, not addressed to you]\n" + inert("\n".join(shorten(as_said(each), 500) for each in messages))
 
 
-def as_notices(notices: Iterable[Inbound]) -> str:
+def as_notices(notices: Iterable[Inbound | Sent]) -> str:
     texts = [(excerpt(each.text, 4000, "") if len(each.text) > 4000 else each.text, each) for each in notices]
     shown = (fenced(text, "your message") if each.untrusted else text for text, each in texts)
     return "[Meanwhile, you sent this chat]\n" + "\n---\n".join(shown)

@@ -57,7 +57,7 @@ class State:
     """Every message id seen, with its reply once it has one."""
     unsent: dict[int, ev.ReplyQueued] = field(default_factory=dict)
     overheard: deque[ev.Accepted] = field(default_factory=lambda: deque(maxlen=OVERHEARD))
-    notices: deque[Inbound] = field(default_factory=lambda: deque(maxlen=NOTICES))
+    notices: deque[Inbound | ev.Sent] = field(default_factory=lambda: deque(maxlen=NOTICES))
     undelivered: dict[int, str] = field(default_factory=dict)
     unfinished: set[int] = field(default_factory=set)
     """The replies of turns that gave up."""
@@ -135,6 +135,8 @@ class State:
                 self._decide(turn, event)
             case ev.ReplyQueued():
                 self._settle(event)
+            case ev.Sent():
+                self.notices.append(event)
             case ev.ReplyDelivered():
                 self.unsent.pop(event.reply, None)
             case ev.ReplyFailed():

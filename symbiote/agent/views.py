@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from symbiote.core.errors import StorageError
-from symbiote.core.events import Accepted, ReplyQueued
+from symbiote.core.events import Accepted, ReplyQueued, Sent
 from symbiote.core.people import Person
 from symbiote.core.text import shorten
 from symbiote.journal.file import Journal
@@ -41,7 +41,7 @@ def said(journal: Journal) -> Iterator[Said]:
     for event in journal.backwards():
         if isinstance(event, Accepted) and event.message.source in ("person", "overheard", "parent"):
             yield Said(event.seq, "user", event.message.text, iso(event.at))
-        elif isinstance(event, ReplyQueued) and event.text:
+        elif isinstance(event, ReplyQueued | Sent) and event.text:
             yield Said(event.seq, "assistant", event.text, iso(event.at))
 
 

@@ -202,6 +202,14 @@ class ReplyFailed(Event, name="reply.failed"):
     error: str
 
 
+@dataclass
+class Sent(Event, name="message.sent"):
+    """The agent wrote to this chat from another, with the message tool."""
+
+    text: str
+    untrusted: bool = False
+
+
 @dataclass(frozen=True)
 class Delta:
     """More of the answer. Streamed, never stored."""

@@ -1,10 +1,12 @@
 """Small keyed facts in a journal: the newest event for each key is the row."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar, cast
 
+from symbiote.core.errors import StorageError
 from symbiote.core.events import Event
 from symbiote.core.redact import Redactor
 from symbiote.journal.file import Journal
@@ -41,7 +43,7 @@ class Tables:
         for row in self.journal.append(*rows):
             self._apply(tables, row)
         if self._lines > 2 * sum(map(len, tables.values())) + SLACK:
-            self.compact()
+            self.tidy()
 
     def remove(self, kind: type[Row], *keys: str) -> None:
         if present := [Removed(key, kind.name) for key in keys if key in self.rows(kind)]:
@@ -50,6 +52,11 @@ class Tables:
     async def sync(self) -> None:
         if self._lines:
             await self.journal.sync()
+
+    def tidy(self) -> None:
+        """Compact if there is room. A disk may take a line and no copy, and the line has still been written."""
+        with suppress(StorageError):
+            self.compact()
 
     def compact(self) -> None:
         """Rewrite the file with the current rows alone, so that no trace of an earlier one is left."""

@@ -1,16 +1,12 @@
 """The schedule's journal and its tables."""
 
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from symbiote.core.errors import StorageError
 from symbiote.core.inbound import Inbound
 from symbiote.core.redact import Redactor
 from symbiote.core.schedule import RunOutcome, When
 from symbiote.journal.table import Row, Tables
-
-log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -91,10 +87,3 @@ class Told(Row, name="told"):
 class Timetable(Tables):
     def __init__(self, state: Path, redact: Redactor) -> None:
         super().__init__(state / "schedule.jsonl", redact)
-
-    def compact(self) -> None:
-        """A disk may have room for a line and none for a copy. The write that led here has still happened."""
-        try:
-            super().compact()
-        except StorageError as error:
-            log.warning("The schedule's file could not be shortened. %s", error)

@@ -31,9 +31,7 @@ class Tasks:
     async def create(self, person: Person, session_id: str, plan: Plan, request_id: str) -> TaskView:
         tasks, key = self._table.rows(Task), hashlib.sha256(f"{person.id} {request_id}".encode()).hexdigest()[:10]
         if key not in tasks:
-            own = tasks if person.is_owner else [each for each in self._visible(Asker(person)) if each.next_run]
-            if len(own) >= MOST[person.role]:
-                raise Busy(f"The limit is {MOST[person.role]:,} tasks. Delete one first.")
+            self._check_room(person)
             if plan.text is None and plan.prompt is None:
                 raise Invalid("Give text, which is delivered as it is, or prompt, which is given to the agent.")
             message = self._worded(self._runs.errands.address(person, session_id), plan)
@@ -54,6 +52,8 @@ class Tasks:
         title = task.title if plan.name is None else plan.name
         task = replace(task, message=self._worded(task.message, plan), title=title)
         if (when := changed(task.when, plan.when)) != task.when:
+            if not (task.next_run or asker.person.is_owner):
+                self._check_room(asker.person)
             task = self._timed(task, when)
         if task.paused and plan.paused is False:  # What fell into the pause is left out, but a single run is kept.
             task = self.due.planned(replace(task, failures=0), otherwise=task.next_run)
@@ -69,7 +69,7 @@ class Tasks:
     async def delete(self, asker: Asker, task_id: str) -> None:
         self.due.remove(self._find(asker, task_id).key)
         if len(self._table.rows(Task)) < SLACK:  # Its words leave the disk at once, unless that is dear.
-            self._table.compact()
+            self._table.tidy()
         await self._table.sync()
 
     def preview(self, when: When, after: float, count: int) -> list[float]:
@@ -77,6 +77,11 @@ class Tasks:
         while len(runs) < count and (due := next_run(when, runs[-1] if runs else after, self._clock.zone)):
             runs.append(due)
         return runs
+
+    def _check_room(self, person: Person) -> None:
+        own = self._table.rows(Task) if person.is_owner else [t for t in self._visible(Asker(person)) if t.next_run]
+        if len(own) >= MOST[person.role]:
+            raise Busy(f"The limit is {MOST[person.role]:,} tasks. Delete one first.")
 
     def _timed(self, task: Task, when: When) -> Task:
         now, zone = self._clock.now(), self._clock.zone
