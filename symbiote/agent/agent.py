@@ -5,17 +5,19 @@ import hashlib
 import logging
 import re
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager
 from typing import Any
 
 from symbiote.agent.commands import Commands
 from symbiote.agent.loop import Loop
 from symbiote.agent.outbox import Outbox
 from symbiote.agent.session import Session
+from symbiote.agent.watchers import Watchers
 from symbiote.bus.queue import Bus
 from symbiote.config.settings import SessionSettings
 from symbiote.core import events as ev
-from symbiote.core.errors import Busy, Forbidden, StorageError, SymbioteError
+from symbiote.core.errors import Busy, Forbidden, NotFound, StorageError, SymbioteError
 from symbiote.core.inbound import Inbound, Priority, check_session_id
 from symbiote.core.people import Person
 from symbiote.core.rooms import ROOM
@@ -49,6 +51,7 @@ class Agent:
         self.commands = commands
         self.bus = Bus(self._serve, settings.max_concurrent)
         self.loaded: dict[str, Session] = {}
+        self.watchers = Watchers()
         self.chores: list[Callable[[], Awaitable[None]]] = []
         """Run after recovery, and at every tick."""
         self.owner_last_wrote: str | None = None
@@ -57,6 +60,7 @@ class Agent:
         self._loop = loop
         self._outbox = outbox
         self._tasks: set[asyncio.Task[None]] = set()
+        self._withdrawn: set[str] = set()
         self._closed = False
 
     def start(self) -> None:
@@ -70,8 +74,9 @@ class Agent:
         await asyncio.gather(self.bus.close(), *self._tasks, return_exceptions=True)
         await self._outbox.close()
         await self._commit_memory()
+        for session_id in list(self.watchers):
+            self.watchers.hang_up(session_id)
         for session in self.loaded.values():
-            session.hang_up()
             try:
                 if session.state.turn:
                     session.record(ev.TurnPaused())
@@ -83,8 +88,10 @@ class Agent:
     def session(self, session_id: str) -> Session:
         """Load it if need be, and take up any work that it has left."""
         if session_id not in self.loaded:
+            if session_id in self._withdrawn:
+                raise Busy(f"The session {session_id} is being deleted. Try again in a moment.")
             self._release(keep=MOST_LOADED - 1)
-            session = Session(check_session_id(session_id), self.shelf)
+            session = Session(check_session_id(session_id), self.shelf, self.watchers)
             if session.state.turn and not self._closed:
                 session.record(ev.TurnResumed())
             self.loaded[session_id] = session
@@ -93,15 +100,16 @@ class Agent:
             self.wake(session)
         return self.loaded[session_id]
 
-    def main_session(self, person: Person) -> Session:
+    def main_id(self, person: Person) -> str:
         """The chat that a caller means who names none."""
         if person.is_owner:
-            main = self.session("main")
-            return main if main.private or not main.state.first else self.session("owner:main")
+            main = self.loaded.get("main")
+            first = main.state.first if main else opening(self.shelf.journal("main"))
+            return "owner:main" if first and first.audience != person.audience else "main"
         plain = re.sub(r"[^A-Za-z0-9_.@-]", "-", person.id)[:80]
         # Names that differ only in what an id cannot hold must not share a chat.
         mark = "" if plain == person.id else ":" + hashlib.sha256(person.id.encode()).hexdigest()[:16]
-        return self.session(f"{GUEST_MAIN}{plain}{mark}")
+        return f"{GUEST_MAIN}{plain}{mark}"
 
     async def accept(self, message: Inbound, answer: str = "", command: str = "") -> None:
         """Returns once the message is on disk. From then on it will get its outcome: `answer`, if given."""
@@ -158,7 +166,24 @@ class Agent:
                         return
                 elif ours := ours or message.id in _joining(item):
                     yield item
+        if session.closed:
+            raise NotFound(f"The session {session.id} was deleted before it was answered.")
         raise Stopping("Symbiote is stopping. The message is kept, and will be answered when it is back.")
+
+    @asynccontextmanager
+    async def withdrawn(self, session_id: str) -> AsyncIterator[None]:
+        """End all of a session's work, and keep it from being loaded meanwhile."""
+        for stop in self.commands.on_stop:
+            await stop(session_id)
+        self._withdrawn.add(session_id)
+        try:
+            if session := self.loaded.pop(session_id, None):
+                session.closed = True
+                await asyncio.gather(self.bus.cancel(session_id), self._outbox.cancel(session_id))
+            yield
+        finally:
+            self._withdrawn.discard(session_id)
+            self.watchers.hang_up(session_id)
 
     def wake(self, session: Session) -> None:
         """Have the session's next piece of work done, if it has one."""
@@ -276,7 +301,7 @@ class Agent:
         for session in sorted(self.loaded.values(), key=lambda each: each.used):
             if session.used > cutoff and len(self.loaded) <= keep:
                 break
-            if session.state.settled and not session.watchers and not self.bus.holds(session.id):
+            if session.state.settled and not self.bus.holds(session.id):
                 try:
                     self.shelf.archive(session.journal)
                 except OSError as error:

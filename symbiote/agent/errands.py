@@ -40,7 +40,7 @@ class AgentErrands:
         return Inbound(session_id=session_id, text="", sender=person, chat=chat, source="notice", links=links)
 
     def home(self) -> tuple[Inbound, float]:
-        session = self.home_chat.session() or self.agent.main_session(OWNER)
+        session = self.home_chat.session() or self.agent.session(self.agent.main_id(OWNER))
         chat = session.state.first.chat if session.state.first else chat_of(session.id)
         return Inbound(session_id=session.id, text="", sender=OWNER, chat=chat, source="notice"), session.state.heard
 
@@ -68,6 +68,7 @@ class AgentErrands:
                 result = _result(session.state, message.id)
                 while not result and (item := await anext(feed, None)):
                     result = _result(session.state, message.id) if isinstance(item, Event) else None
+            result = result or (Result("stopped") if session.closed else None)
             if result:
                 return Result("delivered") if (message.source, result.outcome) == ("notice", "answered") else result
 

@@ -156,9 +156,7 @@ class Forgetter:
                 text = path.read_bytes().decode(errors="surrogateescape")
                 if (cleaned := without(text, forms)) != text:
                     replace_file(path, cleaned.encode(errors="surrogateescape"))
-        for blob in blobs:
-            if not any(blob.encode() in journal.path.read_bytes() for journal in self.shelf.journals()):
-                (Blobs(home.state).folder / blob).unlink(missing_ok=True)
+        Blobs(home.state).sweep(blobs, self.shelf)
 
 
 def _by_person(record: Record) -> bool:

@@ -62,6 +62,12 @@ class Outbox:
             self._ending[key] = task
             task.add_done_callback(lambda _: self._ending.pop(key, None))
 
+    async def cancel(self, session_id: str) -> None:
+        if task := self._senders.get(session_id):
+            task.cancel()
+            await asyncio.wait([task])
+            self._senders.pop(session_id, None)
+
     async def close(self) -> None:
         """A send under way gets a moment to finish, since cutting it could make it go twice."""
         if senders := list(self._senders.values()):

@@ -63,7 +63,8 @@ class Remembering:
 
     async def absorb(self, session: Session) -> None:
         """Make what was said searchable."""
-        if fresh := [record for record in session.state.unabsorbed if record.seq > session.absorbed]:
+        fresh = [record for record in session.state.unabsorbed if record.seq > session.absorbed]
+        if fresh and not session.closed:
             try:
                 await self._memory.add(fresh)
             except Exception:
@@ -80,7 +81,7 @@ class Remembering:
         if cursors:
             await self._memory.commit()
         for session, upto in cursors:
-            if session.state.unabsorbed and session.state.unabsorbed[0].seq <= upto:
+            if not session.closed and session.state.unabsorbed and session.state.unabsorbed[0].seq <= upto:
                 session.record(Absorbed(upto))
 
     async def catch_up(self) -> int:

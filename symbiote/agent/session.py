@@ -2,20 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from symbiote.agent.state import State
+from symbiote.agent.watchers import Feed, Watchers
 from symbiote.core import events as ev
 from symbiote.core.inbound import Inbound
-from symbiote.core.people import PARENT, Chat, Person
+from symbiote.core.people import PARENT, Chat
 from symbiote.journal.shelf import Shelf
-
-BACKLOG = 20_000  # A watcher this far behind is dropped; it can resume from the journal.
 
 
 class Session:
-    def __init__(self, session_id: str, shelf: Shelf) -> None:
+    def __init__(self, session_id: str, shelf: Shelf, watchers: Watchers) -> None:
         self.id = session_id
         self.journal = shelf.journal(session_id)
         self.draft = ""
@@ -23,10 +21,11 @@ class Session:
         self.generating: asyncio.Timeout | None = None
         """Around the running model request, which a new message cuts short."""
         self.used = time.monotonic()
-        self.watchers: set[asyncio.Queue[ev.Live | None]] = set()
+        self.closed = False
+        """It has been deleted, so work that is still under way leaves no trace."""
         self.absorbed = 0
         """The last event that has been handed to memory."""
-        self._shelf = shelf
+        self._shelf, self._watchers = shelf, watchers
         self.reload()
 
     def reload(self) -> None:
@@ -41,12 +40,10 @@ class Session:
         """Whether this is one of the owner's private chats."""
         return self.state.first is not None and self.state.first.audience == "owner"
 
-    def visible_to(self, person: Person) -> bool:
-        first = self.state.first
-        return person.is_owner or first is None or first.audience == person.audience
-
     def record(self, *events: ev.Event) -> None:
         """The one way in which a session changes."""
+        if self.closed:
+            raise asyncio.CancelledError
         self._shelf.activate(self.journal)
         self.used = time.monotonic()
         for event in self.journal.append(*events):
@@ -62,10 +59,7 @@ class Session:
             self.draft += item.text
         elif isinstance(item, ev.Reset | ev.TurnEnded):
             self.draft = ""
-        for queue in list(self.watchers):
-            queue.put_nowait(item)
-            if queue.qsize() > BACKLOG:
-                self._drop(queue)
+        self._watchers.publish(self.id, item)
 
     def end_turn(self, text: str, outcome: ev.Outcome, reason: str = "", also: tuple[str, ...] = ()) -> None:
         """Give every message of the turn, and those in `also`, their one outcome."""
@@ -85,25 +79,5 @@ class Session:
         said = "" if outcome == "stopped" else text or "(It finished with nothing to report.)"
         return ev.ReplyQueued(said, Chat(PARENT, self.id), answers, outcome)
 
-    @contextmanager
-    def watch(self) -> Iterator[AsyncIterator[ev.Live]]:
-        """All that happens from now on. It ends when the daemon stops."""
-        queue: asyncio.Queue[ev.Live | None] = asyncio.Queue()
-
-        async def items() -> AsyncIterator[ev.Live]:
-            while item := await queue.get():
-                yield item
-
-        self.watchers.add(queue)
-        try:
-            yield items()
-        finally:
-            self.watchers.discard(queue)
-
-    def hang_up(self) -> None:
-        for queue in list(self.watchers):
-            self._drop(queue)
-
-    def _drop(self, queue: asyncio.Queue[ev.Live | None]) -> None:
-        self.watchers.discard(queue)
-        queue.put_nowait(None)
+    def watch(self) -> AbstractContextManager[Feed]:
+        return self._watchers.watch(self.id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -30,6 +30,9 @@ class Listing:
     audience: str
     updated_at: str
     archived: bool
+    parent: str | None
+    match: str = ""
+    """In a search, the words around what was found."""
 
 
 def iso(seconds: float) -> str:
@@ -45,14 +48,33 @@ def said(journal: Journal) -> Iterator[Said]:
             yield Said(event.seq, "assistant", event.text, iso(event.at))
 
 
+def listing(shelf: Shelf, journal: Journal) -> Listing | None:
+    with suppress(FileNotFoundError, StorageError):  # just moved, or of a newer format
+        if first := opening(journal):
+            updated, archived = iso(journal.path.stat().st_mtime), journal.path.parent == shelf.archived
+            title, parent = shorten(first.text, 60), first.lineage[-1] if first.lineage else None
+            return Listing(first.session_id, title, first.chat.channel, first.audience, updated, archived, parent)
+    return None
+
+
 def listings(shelf: Shelf, person: Person, starting: str = "") -> list[Listing]:
     """The sessions that this person may see, the most recent first."""
-    found = []
-    for journal in shelf.journals(starting=starting):
-        with suppress(FileNotFoundError, StorageError):  # just moved, or of a newer format
-            first = opening(journal)
-            if first and (person.is_owner or first.audience == person.audience):
-                updated, archived = iso(journal.path.stat().st_mtime), journal.path.parent == shelf.archived
-                title = shorten(first.text, 60)
-                found.append(Listing(first.session_id, title, first.chat.channel, first.audience, updated, archived))
-    return sorted(found, key=lambda listing: listing.updated_at, reverse=True)
+    found = (listing(shelf, journal) for journal in shelf.journals(starting=starting))
+    visible = [each for each in found if each and person.may_read(each.audience)]
+    return sorted(visible, key=lambda each: each.updated_at, reverse=True)
+
+
+def matching(shelf: Shelf, session: Listing, words: list[str]) -> Listing | None:
+    """With the newest message that holds all the words, unless its id and title do."""
+    if all(word in f"{session.id} {session.title}".casefold() for word in words):
+        return session
+    for message in said(shelf.journal(session.id)):
+        text = message.text.casefold()
+        if all(word in text for word in words):
+            return replace(session, match=shorten(message.text[max(0, text.find(words[0]) - 40) :], 160))
+    return None
+
+
+def as_markdown(session: Listing, messages: list[Said]) -> str:
+    parts = [f"## {each.role.capitalize()}, {each.at[:16].replace('T', ' ')} UTC\n\n{each.text}" for each in messages]
+    return "\n\n".join([f"# {session.title}", *parts]) + "\n"

@@ -49,8 +49,8 @@ class Window:
         self._most_tokens = most_tokens
         self._tools: tuple[Sequence[ToolSpec], int] = ((), 0)
 
-    async def limit(self, session: Session) -> int:
-        return min(await self._models.window(session.state.model), self._most_tokens)
+    async def limit(self, session: Session | None) -> int:
+        return min(await self._models.window(session.state.model if session else ""), self._most_tokens)
 
     def gauge(self, history: History, system: str, tools: Sequence[ToolSpec]) -> Gauge:
         if tools is not self._tools[0]:

@@ -4,15 +4,18 @@ import base64
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from dataclasses import replace
 
 from aiohttp import web
 from pydantic import Field
 
 from symbiote.agent.agent import GUEST_MAIN, Agent, Stopping
+from symbiote.agent.attachments import Attachments
+from symbiote.api.files import read_form
 from symbiote.api.wire import EventStream, answer, body, caller, use
 from symbiote.channels.http import chat_of
 from symbiote.channels.rooms import Rooms
-from symbiote.config.section import Section
+from symbiote.config.section import Section, validate
 from symbiote.core import events as ev
 from symbiote.core.errors import Forbidden, Invalid
 from symbiote.core.inbound import Inbound, check_session_id, new_id
@@ -40,10 +43,10 @@ def chosen_session(session_id: str | None, request: web.Request) -> str:
     """The session that a caller means. Nobody may begin one whose id is kept for somebody else."""
     person, agent = caller(request), use(request, Agent)
     if session_id is None:
-        return agent.main_session(person).id
+        return agent.main_id(person)
     kept = (*CHANNEL_PREFIXES, GUEST_MAIN, *(() if person.is_owner else GIVEN_PREFIXES))
     prefix = next(filter(check_session_id(session_id).startswith, kept), None)
-    if prefix and session_id != agent.main_session(person).id and not agent.session(session_id).state.first:
+    if prefix and session_id != agent.main_id(person) and not agent.session(session_id).state.first:
         raise Forbidden(f'Session ids that start with "{prefix}" are given out by Symbiote. Choose another id.')
     if person.is_owner and (place := room_of(session_id)):
         use(request, Rooms).get(place[0])
@@ -52,11 +55,9 @@ def chosen_session(session_id: str | None, request: web.Request) -> str:
 
 @routes.post("/api/v1/chat")
 async def chat(request: web.Request) -> web.StreamResponse:
-    """Send a message and get its outcome: whole, streamed, or later."""
+    """Send a message and get its outcome: whole, streamed, or later. As a multipart form, it can carry files."""
     started = time.monotonic()
-    sent, agent = await body(request, ChatBody), use(request, Agent)
-    images = tuple([await _image(each, use(request, Blobs)) for each in sent.images])
-    message = _inbound(sent, images, request)
+    agent, message, sent = use(request, Agent), *await _read(request)
     if not sent.wait:
         await agent.accept(message)
         return answer({"sessionId": message.session_id, "messageId": message.id}, 202)
@@ -69,6 +70,19 @@ async def chat(request: web.Request) -> web.StreamResponse:
     return answer(_result(message, last, started), FAILURES.get(last.outcome, 200))
 
 
+async def _read(request: web.Request) -> tuple[Inbound, ChatBody]:
+    fields, files = await read_form(request) if request.content_type == "multipart/form-data" else (None, [])
+    sent = await body(request, ChatBody) if fields is None else validate(ChatBody, fields)
+    text = sent.text or sent.message or ""
+    if not (text.strip() or files or sent.images):
+        raise Invalid("text is missing or empty.")
+    message = _inbound(sent, text, request)
+    if files or sent.images:
+        images = tuple([await _image(each, use(request, Blobs)) for each in sent.images])
+        message = await use(request, Attachments).take(replace(message, images=images), files)
+    return message, sent
+
+
 async def _image(encoded: str, blobs: Blobs) -> Image:
     try:
         data = base64.b64decode(encoded.rpartition(",")[2])
@@ -77,11 +91,8 @@ async def _image(encoded: str, blobs: Blobs) -> Image:
     return await blobs.put_image(data)
 
 
-def _inbound(sent: ChatBody, images: tuple[Image, ...], request: web.Request) -> Inbound:
+def _inbound(sent: ChatBody, text: str, request: web.Request) -> Inbound:
     sender, agent = caller(request), use(request, Agent)
-    text = sent.text or sent.message or ("(picture)" if images else "")
-    if not text.strip():
-        raise Invalid("text is missing or empty.")
     if sent.message_id and agent.shelf.redact(sent.message_id) != sent.message_id:
         raise Invalid("messageId holds a secret, which cannot be stored.")
     session_id = chosen_session(sent.session_id, request)
@@ -91,7 +102,6 @@ def _inbound(sent: ChatBody, images: tuple[Image, ...], request: web.Request) ->
         sender=sender,
         chat=chat_of(session_id),
         id=sent.message_id or new_id(),
-        images=images,
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, get_args
 
 from aiohttp import web
 
-from symbiote.api.wire import EventStream, answer, body, caller, owner_only, use, whole_number
+from symbiote.api.wire import EventStream, answer, body, caller, choice, flag, owner_only, use, whole_number
 from symbiote.config.load import Config
 from symbiote.config.section import Section
 from symbiote.core.errors import Invalid, NotFound, StorageError, SymbioteError
@@ -44,11 +44,11 @@ async def search(request: web.Request) -> web.Response:
     if "q" not in request.query:
         raise Invalid("q is missing: the words to search for.")
     audiences = [caller(request).audience]
-    if _flag(request, "groups"):
+    if flag(request, "groups"):
         owner_only(request)
         audiences.append(GROUPS)
     k = whole_number(request.query.get("k", "10"), "k", 1, MOST_RESULTS)
-    mode, source = _choice(request, "mode", get_args(Mode)), _choice(request, "source", get_args(Source))
+    mode, source = choice(request, "mode", get_args(Mode)), choice(request, "source", get_args(Source))
     return answer(
         {"results": results(await use(request, Store).search(request.query["q"], audiences, k, mode, source))}
     )
@@ -71,7 +71,7 @@ async def check(request: web.Request) -> web.Response:
 @routes.get("/api/v1/memory/export")
 async def export(request: web.Request) -> web.StreamResponse:
     """The caller's records as JSONL. With `all=true`, the owner gets everybody's."""
-    everybody = _flag(request, "all") and owner_only(request)
+    everybody = flag(request, "all") and owner_only(request)
     records = use(request, Store).records(None if everybody else caller(request).audience)
     response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson; charset=utf-8"})
     await response.prepare(request)
@@ -86,7 +86,7 @@ async def import_(request: web.Request) -> web.StreamResponse:
     person, config, name = owner_only(request), use(request, Config), request.query.get("name", "")
     if not name:
         raise Invalid("name is missing: the file's name, whose ending tells its format.")
-    order, streamed = _choice(request, "dateOrder", get_args(DateOrder)), _flag(request, "stream")
+    order, streamed = choice(request, "dateOrder", get_args(DateOrder)), flag(request, "stream")
     with tempfile.TemporaryFile(dir=config.home.state) as file:
         if not await _receive(request, file):
             return answer({"error": f"{name}: {TOO_LARGE}"}, 413)
@@ -161,14 +161,3 @@ async def _receive(request: web.Request, file: BinaryIO) -> bool:
         if file.tell() > LARGEST_FILE:
             return False
     return True
-
-
-def _choice(request: web.Request, name: str, choices: Sequence[str]) -> Any:
-    value = request.query.get(name) or None
-    if value and value not in choices:
-        raise Invalid(f"{name} must be one of {', '.join(choices)}.")
-    return value
-
-
-def _flag(request: web.Request, name: str) -> bool:
-    return bool(_choice(request, name, ("true", "false")) == "true")

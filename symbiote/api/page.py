@@ -5,10 +5,13 @@ from pathlib import Path
 
 from aiohttp import web
 
+from symbiote.agent.agent import Agent
 from symbiote.api.guard import Guard, Unauthorized
-from symbiote.api.wire import answer, body, use
+from symbiote.api.wire import answer, body, caller, use
+from symbiote.config.load import Config
 from symbiote.config.section import Section
 from symbiote.core.errors import NotFound
+from symbiote.providers.chain import Chain
 
 routes = web.RouteTableDef()
 
@@ -44,6 +47,31 @@ async def login(request: web.Request) -> web.Response:
     response = answer({"ok": True})
     use(request, Guard).sign_in(request, response, (await body(request, Login)).token.strip())
     return response
+
+
+@routes.post("/api/v1/logout")
+async def logout(request: web.Request) -> web.Response:
+    """Remove the cookie."""
+    response = answer({"ok": True})
+    response.del_cookie(use(request, Guard).cookie_name(request))
+    return response
+
+
+@routes.get("/api/v1/me")
+async def me(request: web.Request) -> web.Response:
+    """Who the caller is, their main chat, and whether the owner has yet to choose a model."""
+    person, settings = caller(request), use(request, Config).settings
+    return answer(
+        {
+            "agent": settings.name,
+            "user": person.name,
+            "role": person.role,
+            "audience": person.audience,
+            "mainSession": use(request, Agent).main_id(person),
+            "timezone": str(settings.zone),
+            "needsSetup": person.is_owner and not await use(request, Chain).find(),
+        }
+    )
 
 
 def _file(name: str) -> web.FileResponse:

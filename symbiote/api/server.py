@@ -11,13 +11,17 @@ from symbiote.agent.agent import Stopping
 from symbiote.api import (
     approvals,
     chat,
+    events,
+    files,
     graph,
     heartbeat,
     memory,
     page,
     people,
+    persona,
     rooms,
     sessions,
+    setup,
     status,
     tasks,
     tools,
@@ -33,6 +37,10 @@ from symbiote.core.models import ProviderError
 log = logging.getLogger(__name__)
 
 RESOURCES = (
+    events,
+    files,
+    persona,
+    setup,
     approvals,
     people,
     chat,
@@ -48,19 +56,21 @@ RESOURCES = (
     whatsapp,
     page,
 )
-OPEN = {status.health, page.index, page.static, page.login}
+OPEN = {status.health, page.index, page.static, page.login, page.logout}
 STATUS = {
     Unauthorized: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
     errors.Busy: 429,
     ProviderError: 502,
     Stopping: 503,
     errors.StorageError: 507,
 }
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; object-src 'none'; frame-ancestors 'none'; "
-    "form-action 'self'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; "
+    "object-src 'none'; frame-ancestors 'none'; form-action 'self'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
@@ -84,7 +94,7 @@ async def _front(request: web.Request, handler: Handler) -> web.StreamResponse:
         route = request.match_info.handler
         if route in OPEN:
             return await handler(request)
-        async with guard.visit(request, is_stream=route is sessions.events) as person:
+        async with guard.visit(request, is_stream=route is events.events) as person:
             request[CALLER] = person
             return await handler(request)
     except errors.SymbioteError as error:

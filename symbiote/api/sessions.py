@@ -1,36 +1,54 @@
-"""Reading sessions: the list, what was said, and the events."""
+"""Listing, reading, renaming, exporting and deleting sessions."""
 
 import asyncio
+import re
+from dataclasses import replace
 from itertools import islice
 
 from aiohttp import web
+from pydantic import Field
 
 from symbiote.agent import views
 from symbiote.agent.agent import Agent
-from symbiote.api.wire import EventStream, answer, caller, use, whole_number
-from symbiote.core import events as ev
-from symbiote.core.errors import NotFound
+from symbiote.agent.deleting import Deleter
+from symbiote.api.wire import answer, body, caller, choice, dumps, use, whole_number
+from symbiote.config.section import Section
+from symbiote.core.errors import Forbidden, NotFound
 from symbiote.core.inbound import check_session_id
 from symbiote.journal.file import Journal
 from symbiote.journal.shelf import opening
+from symbiote.journal.system import System, Title
 
 routes = web.RouteTableDef()
 
 
+class Rename(Section):
+    title: str = Field(max_length=100, description="Empty for the start of the first message.")
+
+
 def visible_journal(request: web.Request) -> Journal:
     """The journal of the session in the path, without loading the session."""
-    session_id, person = check_session_id(request.match_info["id"]), caller(request)
+    session_id = check_session_id(request.match_info["id"])
     journal = use(request, Agent).shelf.journal(session_id)
     first = opening(journal)
-    if not first or not (person.is_owner or first.audience == person.audience):
+    if not first or not caller(request).may_read(first.audience):
         raise NotFound(f"There is no session {session_id}.")
     return journal
 
 
+def listing(request: web.Request, journal: Journal) -> views.Listing | None:
+    found = views.listing(use(request, Agent).shelf, journal)
+    return found and _titled(request, found)
+
+
 @routes.get("/api/v1/sessions")
 async def sessions(request: web.Request) -> web.Response:
-    """List the caller's sessions, the most recent first."""
-    return answer({"sessions": await asyncio.to_thread(views.listings, use(request, Agent).shelf, caller(request))})
+    """List the caller's sessions, the most recent first; with `q`, those whose id, title or messages hold its words."""
+    shelf, words = use(request, Agent).shelf, request.query.get("q", "").casefold().split()
+    found = [_titled(request, each) for each in await asyncio.to_thread(views.listings, shelf, caller(request))]
+    if words:
+        found = await asyncio.to_thread(lambda: [hit for each in found if (hit := views.matching(shelf, each, words))])
+    return answer({"sessions": found})
 
 
 @routes.get("/api/v1/sessions/{id}/messages")
@@ -42,31 +60,39 @@ async def messages(request: web.Request) -> web.Response:
     return answer({"messages": list(islice(views.said(journal), limit))[::-1], "seq": seq})
 
 
-@routes.get("/api/v1/sessions/{id}/events")
-async def events(request: web.Request) -> web.StreamResponse:
-    """Follow a session: the journal after `after` or Last-Event-ID, if given, and then all that happens."""
-    session, person = use(request, Agent).session(request.match_info["id"]), caller(request)
-    if not session.visible_to(person):
-        raise NotFound(f"There is no session {session.id}.")
-    resume = request.headers.get("Last-Event-ID") or request.query.get("after")
-    after = session.journal.seq if resume is None else whole_number(resume, "after")
-    stream = EventStream()
-    with session.watch() as feed:
-        past: list[ev.Live] = [*session.journal.since(after), ev.Reset()]
-        if session.draft:
-            past.append(ev.Delta(session.draft))
-        async with stream.open(request):
-            for item in past:
-                await _send(stream, item)
-            async for item in feed:
-                if not session.visible_to(person):  # It was empty, and somebody else began it.
-                    break
-                await _send(stream, item)
-    return stream.response
+@routes.put("/api/v1/sessions/{id}")
+async def rename(request: web.Request) -> web.Response:
+    """Give a session a title."""
+    journal, system = visible_journal(request), use(request, System)
+    system.put(Title(request.match_info["id"], " ".join((await body(request, Rename)).title.split())))
+    await system.sync()
+    return answer(listing(request, journal))
 
 
-async def _send(stream: EventStream, item: ev.Live) -> None:
-    if isinstance(item, ev.Event):
-        await stream.send(item.name, item, item.seq)
-    else:
-        await stream.send("delta" if isinstance(item, ev.Delta) else "reset", item)
+@routes.get("/api/v1/sessions/{id}/export")
+async def export(request: web.Request) -> web.Response:
+    """The conversation as a file: `format` is markdown, or json."""
+    journal, as_json = visible_journal(request), choice(request, "format", ("markdown", "json")) == "json"
+    about, said = listing(request, journal), (await asyncio.to_thread(list, views.said(journal)))[::-1]
+    assert about
+    name = f"{re.sub(r'[^A-Za-z0-9-]', '_', about.id)}.{'json' if as_json else 'md'}"
+    return web.Response(
+        text=dumps({"session": about, "messages": said}) if as_json else views.as_markdown(about, said),
+        content_type="application/json" if as_json else "text/markdown",
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
+    )
+
+
+@routes.delete("/api/v1/sessions/{id}")
+async def delete(request: web.Request) -> web.Response:
+    """End what runs in a session and delete it, with its sub-agents and the memories made from it."""
+    first = opening(visible_journal(request))
+    if first and first.lineage and not caller(request).is_owner:
+        raise Forbidden("A sub-agent goes with the chat that started it.")
+    await use(request, Deleter).delete(request.match_info["id"])
+    return answer({"ok": True})
+
+
+def _titled(request: web.Request, found: views.Listing) -> views.Listing:
+    row = use(request, System).rows(Title).get(found.id)
+    return replace(found, title=row.text) if row and row.text else found

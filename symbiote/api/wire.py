@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
@@ -52,6 +52,17 @@ def whole_number(value: str, name: str, least: int = 0, most: int = 2**53) -> in
     if not (value.isascii() and value.isdigit() and len(value) < 17 and least <= int(value) <= most):
         raise Invalid(f"{name} must be a whole number from {least}" + (f" to {most}." if most < 2**53 else "."))
     return int(value)
+
+
+def choice(request: web.Request, name: str, choices: Sequence[str]) -> Any:
+    value = request.query.get(name) or None
+    if value and value not in choices:
+        raise Invalid(f"{name} must be one of {', '.join(choices)}.")
+    return value
+
+
+def flag(request: web.Request, name: str) -> bool:
+    return bool(choice(request, name, ("true", "false")) == "true")
 
 
 def dumps(value: object) -> str:

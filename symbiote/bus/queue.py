@@ -32,6 +32,13 @@ class Bus:
             task.cancel()
         self.wake(session_id, Priority.INTERRUPT)
 
+    async def cancel(self, session_id: str) -> None:
+        """Serve it no more."""
+        self._ready.pop(session_id, None)
+        if task := self.running.get(session_id):
+            task.cancel()
+            await asyncio.wait([task])
+
     def holds(self, session_id: str) -> bool:
         return session_id in self.running or session_id in self._ready
 

@@ -23,3 +23,11 @@ class Busy(SymbioteError):
 
 class StorageError(SymbioteError):
     """The disk did not take or give what was asked."""
+
+
+class Conflict(SymbioteError):
+    """It has changed since the caller saw it."""
+
+
+class TooLarge(Invalid):
+    """Past a stated limit of size."""

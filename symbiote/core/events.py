@@ -223,3 +223,8 @@ class Reset:
 
 
 Live = Event | Delta | Reset
+
+
+def blobs_in(event: Event) -> list[str]:
+    holder = event.message if isinstance(event, Accepted) else event if isinstance(event, ToolFinished) else None
+    return [image.blob for image in holder.images] if holder else []

@@ -21,6 +21,9 @@ class Person:
         """The audience of this person's private chats. All owners are one person."""
         return "owner" if self.is_owner else f"guest:{self.id}"
 
+    def may_read(self, audience: str) -> bool:
+        return self.is_owner or audience == self.audience
+
 
 PARENT = "parent"
 """The channel on which a sub-agent answers."""

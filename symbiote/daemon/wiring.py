@@ -12,6 +12,7 @@ from symbiote.agent.calls import Calls
 from symbiote.agent.children import Children
 from symbiote.agent.choice import choose_model
 from symbiote.agent.commands import Command, Commands
+from symbiote.agent.deleting import Deleter
 from symbiote.agent.errands import AgentErrands
 from symbiote.agent.forget import Forgetter
 from symbiote.agent.home import HomeChat
@@ -173,6 +174,7 @@ def _agent(parts: Parts, config: Config) -> None:
     agent.chores += [forgetter.resume, approvals.expire, calls.tidy, use(CodeFolders).tidy, use(Store).tick]
     outbox.channels[PARENT] = children = parts.add(Children(agent, settings.sessions.max_subagents), SubAgents)
     use(Commands).on_stop.insert(0, children.stop)
+    parts.add(Deleter(agent, use(Store), use(System), use(Blobs)))
     parts.add(ChannelMessenger(agent, use(Services), use(Rooms)), Messenger)
     servers = {name: server.status for name, server in use(Servers).items()}
     parts.add(Monitor(settings.name, agent, use(Chain), use(Ledger), use(Store), outbox.channels, servers))

@@ -3,11 +3,13 @@
 import asyncio
 import hashlib
 import io
+from collections.abc import Iterable
 from pathlib import Path
 
 from symbiote.config.files import replace_file
 from symbiote.core.errors import Invalid, StorageError
 from symbiote.core.messages import Image
+from symbiote.journal.shelf import Shelf
 
 LONGEST_SIDE = 1568  # Providers scale larger ones down, or refuse them.
 MOST_PIXELS = 110_000_000
@@ -27,6 +29,15 @@ class Blobs:
         except OSError as error:
             raise StorageError(f"Symbiote cannot write to its disk: {error.strerror}. Free some space.") from error
         return name
+
+    def sweep(self, names: Iterable[str], shelf: Shelf) -> None:
+        """Remove those that no session holds any more."""
+        unused = set(names)
+        for journal in shelf.journals() if unused else ():
+            content = journal.path.read_bytes()
+            unused = {name for name in unused if name.encode() not in content}
+        for name in unused:
+            (self.folder / name).unlink(missing_ok=True)
 
     def read_image(self, image: Image) -> bytes | None:
         try:

@@ -85,6 +85,13 @@ class Room(Row, name="room"):
     webhook: str = ""
 
 
+@dataclass
+class Title(Row, name="title"):
+    """The key is the session's id."""
+
+    text: str
+
+
 class System(Tables):
     def __init__(self, state: Path, redact: Redactor) -> None:
         super().__init__(state / "system.jsonl", redact)

@@ -31,8 +31,14 @@ class Chain:
     async def find(self) -> bool:
         """With nothing configured, look for a key or a running Ollama. Says whether there is a provider."""
         if not self.links:
-            self.links = self._link(await discover(self._env))
+            found = await discover(self._env)
+            self.links = self.links or self._link(found)
         return bool(self.links)
+
+    async def replace(self, entries: Sequence[ProviderSettings]) -> None:
+        old, self.links = self.links, self._link(entries)
+        for link in old:
+            await link.provider.close()
 
     async def prepare(self) -> None:
         """Load the SDKs, the fallbacks' too: an import would take most of the time that a failover may."""

@@ -11,12 +11,12 @@ from symbiote.core.messages import UserMessage
 from symbiote.core.models import ModelRequest, ProviderError
 from symbiote.providers.table import ROWS, make_provider, ollama_url
 
-__all__ = ["KEY_VARIABLES", "NO_PROVIDER", "check", "discover", "ollama_url"]
+__all__ = ["KEY_VARIABLES", "NO_PROVIDER", "check", "discover", "installed_model", "ollama_url"]
 
 KEY_VARIABLES = {row.type: row.key_variable for row in ROWS.values() if row.key_variable and not row.local}
 NO_PROVIDER = (
-    "No model provider is set up. Run `symbiote init`, or `symbiote start --local` for a model on this machine, "
-    f"or add one of {', '.join(KEY_VARIABLES.values())} to the .env file in Symbiote's home and restart."
+    "No model provider is set up. Open the web page, run `symbiote init`, run `symbiote start --local` for a model on "
+    f"this machine, or add one of {', '.join(KEY_VARIABLES.values())} to the .env file in Symbiote's home and restart."
 )
 CHECK_SECONDS = 120
 
@@ -26,12 +26,12 @@ async def discover(env: Mapping[str, str]) -> list[ProviderSettings]:
     entries = {kind: {"type": kind} for kind, variable in KEY_VARIABLES.items() if env.get(variable, "").strip()}
     if "openai" in entries and (elsewhere := env.get("OPENAI_BASE_URL")):
         entries["openai"]["baseUrl"] = elsewhere  # the key belongs to that host
-    if not entries and (model := await _installed_model(ollama_url(env))):
+    if not entries and (model := await installed_model(ollama_url(env))):
         entries["ollama"] = {"type": "ollama", "model": model}
     return [validate(ProviderSettings, entry) for entry in entries.values()]
 
 
-async def _installed_model(url: str) -> str | None:
+async def installed_model(url: str) -> str | None:
     """The newest model that can call tools, else the newest that can chat."""
     talkers: list[str] = []
     try:

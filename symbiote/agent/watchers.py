@@ -1,0 +1,51 @@
+"""Those who follow sessions live. Following one does not load it."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from symbiote.core.events import Live
+
+BACKLOG = 20_000  # A watcher this far behind is dropped; it can resume from the journal.
+
+
+class Feed(asyncio.Queue[Live | None]):
+    """Waiting for its next item may be cancelled, and nothing is lost."""
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Live:
+        if item := await self.get():
+            return item
+        self.put_nowait(None)
+        raise StopAsyncIteration
+
+
+class Watchers(dict[str, set[Feed]]):
+    @contextmanager
+    def watch(self, session_id: str) -> Iterator[Feed]:
+        """All that happens from now on. It ends when the daemon stops or the session is deleted."""
+        feed = Feed()
+        self.setdefault(session_id, set()).add(feed)
+        try:
+            yield feed
+        finally:
+            self._drop(session_id, feed)
+
+    def publish(self, session_id: str, item: Live) -> None:
+        for feed in list(self.get(session_id, ())):
+            feed.put_nowait(item)
+            if feed.qsize() > BACKLOG:
+                self._drop(session_id, feed)
+
+    def hang_up(self, session_id: str) -> None:
+        for feed in list(self.get(session_id, ())):
+            self._drop(session_id, feed)
+
+    def _drop(self, session_id: str, feed: Feed) -> None:
+        feed.put_nowait(None)
+        self.get(session_id, set()).discard(feed)
+        if not self.get(session_id):
+            self.pop(session_id, None)

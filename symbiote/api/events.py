@@ -1,0 +1,142 @@
+"""A session's events: a page of the past, and the live stream."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+
+from aiohttp import web
+
+from symbiote.agent.agent import Agent
+from symbiote.agent.silence import spoken
+from symbiote.agent.watchers import Feed
+from symbiote.agent.window import Window
+from symbiote.api.sessions import listing, visible_journal
+from symbiote.api.wire import EventStream, answer, caller, camel_fields, flag, use, whole_number
+from symbiote.core import events as ev
+from symbiote.core.inbound import check_session_id
+from symbiote.journal.file import Journal
+from symbiote.journal.shelf import opening
+
+routes = web.RouteTableDef()
+PING_SECONDS = 20
+FRAME_SECONDS, FRAME_CHARACTERS = 0.07, 40_000
+"""A draft is sent whole, so a long one is sent less often: about so many characters a second."""
+
+
+@routes.get("/api/v1/sessions/{id}/timeline")
+async def timeline(request: web.Request) -> web.Response:
+    """The events of the last `limit` messages or so before the event `before`, in whole turns, with answers as HTML."""
+    journal = _readable_journal(request)
+    limit = whole_number(request.query.get("limit", "30"), "limit", 1, 500)
+    before = whole_number(request.query["before"], "before") if "before" in request.query else None
+    page, more = await asyncio.to_thread(lambda: _page(journal.backwards(), before, limit))
+    shown = await asyncio.to_thread(lambda: [{"type": each.name, **_with_html(each)} for each in page])
+    session = use(request, Agent).loaded.get(request.match_info["id"])
+    return answer(
+        {
+            "session": listing(request, journal),
+            "events": shown,
+            "more": more,
+            "contextLimit": await use(request, Window).limit(session),
+        }
+    )
+
+
+@routes.get("/api/v1/sessions/{id}/events")
+async def events(request: web.Request) -> web.StreamResponse:
+    """Follow a session: the journal after `after` or Last-Event-ID, if given, and then all that happens."""
+    agent, session_id = use(request, Agent), check_session_id(request.match_info["id"])
+    journal, person = _readable_journal(request), caller(request)
+    first = opening(journal)
+    resume = request.headers.get("Last-Event-ID") or request.query.get("after")
+    stream = _Stream(flag(request, "html"))
+    with agent.watchers.watch(session_id) as feed:
+        past: list[ev.Live] = [*(journal.since(whole_number(resume, "after")) if resume else ()), ev.Reset()]
+        if (session := agent.loaded.get(session_id)) and session.draft:
+            past.append(ev.Delta(session.draft))
+        async with stream.open(request):
+            for each in past:
+                await stream.show(each)
+            while item := await stream.wait(feed):
+                first = first or opening(agent.shelf.journal(session_id))
+                if first and not person.may_read(first.audience):  # It was empty, and somebody else began it.
+                    break
+                await stream.show(item)
+    return stream.response
+
+
+class _Stream(EventStream):
+    """With `html`, the answer so far is sent whole and rendered, as `draft`, in place of `delta` and `reset`."""
+
+    def __init__(self, html: bool) -> None:
+        super().__init__()
+        self._html, self._draft = html, ""
+        self._stale, self._next_frame = False, 0.0
+
+    async def show(self, item: ev.Live) -> None:
+        if isinstance(item, ev.Event):
+            if isinstance(item, ev.TurnEnded) or (isinstance(item, ev.ModelReplied) and item.message.calls):
+                self._draft, self._stale = "", False
+            rendered = self._html and isinstance(item, ev.ReplyQueued | ev.Sent | ev.ModelReplied)
+            await self.send(item.name, await asyncio.to_thread(_with_html, item) if rendered else item, item.seq)
+        elif self._html:
+            self._draft, self._stale = self._draft + item.text if isinstance(item, ev.Delta) else "", True
+        else:
+            await self.send("delta" if isinstance(item, ev.Delta) else "reset", item)
+
+    async def wait(self, feed: Feed) -> ev.Live | None:
+        while True:
+            try:
+                async with asyncio.timeout(self._next_frame - time.monotonic() if self._stale else PING_SECONDS):
+                    return await anext(feed, None)
+            except TimeoutError:
+                await (self._send_draft() if self._stale else self._ping())
+
+    async def _ping(self) -> None:
+        """Keeps proxies from closing a quiet stream. A page cannot see a comment, so it gets an event."""
+        await (self.send("ping", {}) if self._html else self.response.write(b": ping\n\n"))
+
+    async def _send_draft(self) -> None:
+        await self.send("draft", {"html": await asyncio.to_thread(_render, self._draft)})
+        self._stale = False
+        self._next_frame = time.monotonic() + max(FRAME_SECONDS, len(self._draft) / FRAME_CHARACTERS)
+
+
+def _readable_journal(request: web.Request) -> Journal:
+    """A session that has not begun is empty."""
+    journal = use(request, Agent).shelf.journal(check_session_id(request.match_info["id"]))
+    return visible_journal(request) if opening(journal) else journal
+
+
+def _page(newest_first: Iterator[ev.Event], before: int | None, limit: int) -> tuple[list[ev.Event], bool]:
+    """It begins where a message came with no turn running, and before which nothing is left unanswered."""
+    page, inside, wanted = list[ev.Event](), False, set[str]()
+    for event in newest_first:
+        if before is not None and event.seq >= before:
+            continue
+        if limit <= 0 and not inside and not wanted and isinstance(page[-1], ev.Accepted):
+            return page[::-1], True
+        page.append(event)
+        if isinstance(event, ev.Accepted):
+            limit -= 1
+            wanted.discard(event.message.id)
+        elif isinstance(event, ev.TurnStarted):
+            inside = False
+            wanted.add(event.message_id)
+        else:
+            inside |= isinstance(event, ev.TurnEnded | ev.ContextAttached | ev.ModelReplied | ev.ToolStarted)
+    return page[::-1], False
+
+
+def _with_html(event: ev.Event) -> dict[str, object]:
+    fields = camel_fields(event)
+    if isinstance(event, ev.ModelReplied):  # What it says before a call; its last words come as the reply.
+        text = spoken(event.message.text) if event.message.calls else ""
+        return fields | {"message": {"text": text, "calls": event.message.calls}, "html": _render(text)}
+    return fields | {"html": _render(event.text)} if isinstance(event, ev.ReplyQueued | ev.Sent) else fields
+
+
+def _render(markdown: str) -> str:
+    from symbiote.api.markup import render
+
+    return render(markdown)

@@ -1,0 +1,83 @@
+"""Editing what is in every prompt: the persona files and core memory."""
+
+import asyncio
+import hashlib
+
+from aiohttp import web
+from pydantic import Field
+
+from symbiote.api.wire import answer, body, owner_only, use
+from symbiote.config.persona import STARTERS
+from symbiote.config.section import Section
+from symbiote.core.errors import Conflict, Invalid, NotFound
+from symbiote.memory.blocks import LONGEST, Blocks
+from symbiote.security.workspace import Workspace
+
+routes = web.RouteTableDef()
+LARGEST = 1_000_000
+
+
+class Edit(Section):
+    text: str = Field(max_length=LARGEST // 4)
+    version: str | None = Field(default=None, description="That of the text edited. If it has changed since, 409.")
+
+
+@routes.get("/api/v1/blocks")
+async def blocks(request: web.Request) -> web.Response:
+    """The blocks of the owner's core memory."""
+    found = use(request, Blocks).of(owner_only(request).audience)
+    return answer({"blocks": [_shown(name, text) for name, text in found.items()], "longest": LONGEST})
+
+
+@routes.put("/api/v1/blocks/{name}")
+async def set_block(request: web.Request) -> web.Response:
+    """Replace a block, or add one. An empty text removes it."""
+    audience, name, store = owner_only(request).audience, request.match_info["name"], use(request, Blocks)
+    sent = await body(request, Edit)
+    _check_version(sent, name, store.of(audience).get(name, ""))
+    await store.set(audience, name, sent.text)
+    return answer(_shown(name, store.of(audience).get(name, "")))
+
+
+@routes.get("/api/v1/persona")
+async def names(request: web.Request) -> web.Response:
+    """The names of the persona files."""
+    owner_only(request)
+    return answer({"files": list(STARTERS)})
+
+
+@routes.get("/api/v1/persona/{name}")
+async def read(request: web.Request) -> web.Response:
+    """One persona file."""
+    return answer(_shown(request.match_info["name"], await _text(request)))
+
+
+@routes.put("/api/v1/persona/{name}")
+async def write(request: web.Request) -> web.Response:
+    """Replace a persona file. The next turn uses it."""
+    name, before, sent = request.match_info["name"], await _text(request), await body(request, Edit)
+    _check_version(sent, name, before)
+    await asyncio.to_thread(use(request, Workspace).write_bytes, name, sent.text.encode())
+    return answer(_shown(name, sent.text))
+
+
+async def _text(request: web.Request) -> str:
+    owner_only(request)
+    name, workspace = request.match_info["name"], use(request, Workspace)
+    if name not in STARTERS:
+        raise NotFound(f"The persona files are {', '.join(STARTERS)}.")
+    if not (workspace.root / name).exists():
+        return ""
+    try:
+        return (await asyncio.to_thread(workspace.read_bytes, name, LARGEST)).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Invalid(f"{name} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+
+
+def _shown(name: str, text: str) -> dict[str, str]:
+    return {"name": name, "text": text, "version": hashlib.sha256(text.encode()).hexdigest()[:16]}
+
+
+def _check_version(sent: Edit, name: str, text: str) -> None:
+    if sent.version not in (None, _shown(name, text)["version"]):
+        raise Conflict(f"{name} has changed since you opened it, so it was not saved. Copy your text and reload.")

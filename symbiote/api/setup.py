@@ -1,0 +1,82 @@
+"""The first run: choosing a model while the daemon runs."""
+
+import os
+
+from aiohttp import web
+from pydantic import Field
+
+from symbiote.api.wire import answer, body, owner_only, use
+from symbiote.config.env import write_env
+from symbiote.config.files import write_json
+from symbiote.config.load import Config, read_settings
+from symbiote.config.section import Section, validate
+from symbiote.config.settings import ProviderSettings
+from symbiote.core.errors import Conflict, Invalid, SymbioteError
+from symbiote.core.redact import Redactor
+from symbiote.providers.chain import Chain
+from symbiote.providers.discover import check, installed_model, ollama_url
+from symbiote.providers.table import ROWS, find_row
+
+routes = web.RouteTableDef()
+
+
+class Choice(Section):
+    type: str
+    api_key: str = Field(default="", max_length=2000, pattern=r"^\s*[!-~]*\s*$")
+    model: str = ""
+    base_url: str = ""
+
+
+@routes.get("/api/v1/setup")
+async def options(request: web.Request) -> web.Response:
+    """Whether a provider is needed, the kinds that there are, and the model of a running Ollama."""
+    owner_only(request)
+    needed, url = not await use(request, Chain).find(), ollama_url(use(request, Config).env)
+    kinds = [
+        {
+            "type": row.type,
+            "needsKey": bool(row.key_variable and not row.local),
+            "needsUrl": not row.base_url and row.type != "ollama",
+            "model": row.model,
+        }
+        for row in ROWS.values()
+        if row.type != "copilot"  # It signs in with `symbiote login`.
+    ]
+    return answer({"needed": needed, "types": kinds, "ollama": await installed_model(url) if needed else None})
+
+
+@routes.post("/api/v1/setup")
+async def choose(request: web.Request) -> web.Response:
+    """Test a provider, save it with its key, and use it from now on. Refused once the settings name one."""
+    owner_only(request)
+    sent, config = await body(request, Choice), use(request, Config)
+    _settings_without_provider(config)
+    key, variable = sent.api_key.strip(), find_row(sent.type).key_variable or "MODEL_API_KEY"
+    written = {"type": sent.type, "model": sent.model.strip(), "baseUrl": sent.base_url.strip()}
+    if sent.type == "ollama" and not written["model"]:
+        written["model"] = await installed_model(written["baseUrl"].rstrip("/") or ollama_url(config.env)) or ""
+        if not written["model"]:
+            raise Invalid("No Ollama with a model was found. Start it, or run `symbiote start --local`.")
+    written = {name: value for name, value in written.items() if value}
+    entry = validate(ProviderSettings, {**written, "apiKey": key or None})
+    try:
+        await check(entry, config.env)
+    except SymbioteError as error:
+        raise Invalid(Redactor([key])(str(error))) from None
+    settings = _settings_without_provider(config)
+    if key:
+        config.redact.add(key)
+        # The process environment wins over .env, so a name that it holds would hide the new key.
+        variable = f"SYMBIOTE_{variable}" if os.environ.get(variable) else variable
+        write_env(config.home.env, variable, key)
+        written["apiKey"] = f"${{{variable}}}"
+    write_json(config.path, settings | {"providers": [written]})
+    await use(request, Chain).replace([entry])
+    return answer({"provider": use(request, Chain).links[0].label})
+
+
+def _settings_without_provider(config: Config) -> dict[str, object]:
+    settings = read_settings(config.path) if config.path.exists() else {}
+    if not isinstance(settings, dict) or settings.get("provider") or settings.get("providers"):
+        raise Conflict(f"{config.path} names a provider already. Edit it there, and restart.")
+    return settings
