@@ -46,6 +46,7 @@ async function show(event) {
     const cause = error.status === undefined ? "Symbiote cannot be reached, or the address is wrong." : error.message;
     root.replaceChildren(h("div", { class: "empty" }, h("h1", "This view did not open"), h("p", cause)));
     root.firstChild.append(button("Try again", () => location.reload()));
+    if (rest.length && name === "chat") root.firstChild.append(h("a", { href: "#/chat" }, "Go to your chat"));
     document.getElementById("view").replaceWith(root);
   }
 }

@@ -1,0 +1,116 @@
+// The box. What was typed is kept until the daemon has it, and sending it again cannot double it.
+
+import { api, connection, newId } from "../../lib/api.js";
+import { button, h } from "../../lib/dom.js";
+import { drawing } from "../../lib/icons.js";
+import { attachments } from "./attachments.js";
+
+function post(sessionId, { id, text, files = [] }) {
+  const fields = { sessionId, messageId: id, text, wait: false };
+  if (!files.length) return api.post("/chat", fields);
+  const form = new FormData();
+  for (const [name, value] of Object.entries(fields)) form.append(name, value);
+  for (const file of files) form.append("file", file);
+  return api.post("/chat", form);
+}
+
+export function composer(sessionId, area, me, signal) {
+  const key = `typed:${sessionId}`;
+  const kept = JSON.parse(sessionStorage.getItem(key)) ?? {};
+  const box = h("textarea", { rows: 1, ariaLabel: "Message", placeholder: `Write to ${me.agent}…` });
+  const problem = h("p", { class: "problem", role: "alert" });
+  const report = (cause) => problem.replaceChildren(cause);
+  const files = attachments(area, box, report);
+  const command = (text) => post(sessionId, { id: newId(), text });
+  const halt = () => command("/stop").then(() => box.focus());
+  const stop = button(drawing("M7 7h10v10H7z"), halt, { class: "stop", ariaLabel: "Stop", hidden: true });
+  const go = button(drawing("M12 19V5M6 11l6-6 6 6"), send, { class: "primary", ariaLabel: "Send" });
+  const element = h(
+    "div",
+    { class: "composer" },
+    problem,
+    files.list,
+    h("div", { class: "box" }, files.controls, box, stop, go),
+  );
+  /** `doubtful` may have arrived though no answer came, so it keeps its id. */
+  let { doubtful } = kept;
+  let [underway, queue] = [[], Promise.resolve()];
+  box.value = kept.text ?? "";
+
+  const joined = (messages) => [...messages.map((each) => each.text), box.value].filter(Boolean).join("\n");
+  const names = (list) => list.map((file) => `${file.name} ${file.size}`).join();
+  const inBox = (message) => message?.text === box.value && message.names === names(files.get());
+
+  function changed() {
+    box.style.height = "auto";
+    if (box.value && box.isConnected) box.style.height = `${box.scrollHeight}px`;
+    element.classList.toggle("sending", underway.length > 0);
+    try {
+      sessionStorage.setItem(key, JSON.stringify({ text: joined(underway), doubtful: underway[0] ?? doubtful }));
+    } catch {
+      sessionStorage.removeItem(key); // Too long to store. It is still in the box.
+    }
+  }
+
+  function fill(text, list) {
+    box.value = text;
+    files.set(list);
+    changed();
+  }
+
+  async function deliver(message) {
+    if (!underway.includes(message)) return;
+    try {
+      await post(sessionId, message);
+      underway.shift();
+      changed();
+    } catch (error) {
+      const unsent = underway;
+      [underway, doubtful] = [[], message];
+      fill(joined(unsent), [...unsent.flatMap((each) => each.files), ...files.get()]);
+      report(`Not sent. ${error.message}`);
+    }
+  }
+
+  function send() {
+    if (!box.value.trim() && !files.get().length) return box.focus();
+    const id = inBox(doubtful) ? doubtful.id : newId();
+    const message = { id, text: box.value, files: files.get(), names: names(files.get()) };
+    doubtful = null;
+    underway.push(message);
+    fill("", []);
+    report("");
+    element.dispatchEvent(new Event("sent"));
+    queue = queue.then(() => deliver(message));
+    box.focus();
+  }
+
+  box.addEventListener("input", changed);
+  box.addEventListener("keydown", (event) => {
+    // Safari ends a composition before its Enter arrives, and marks that key as 229.
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+    event.preventDefault();
+    send();
+  });
+  connection.addEventListener("back", () => problem.textContent && report("Not sent yet. Send it again."), { signal });
+  requestAnimationFrame(changed);
+
+  return {
+    element,
+    command,
+    focus: () => box.focus(),
+    suggest(text) {
+      fill(text, files.get());
+      box.focus();
+    },
+    setWorking(working) {
+      stop.hidden = !working;
+    },
+    arrived(id) {
+      if (doubtful?.id !== id || doubtful.text !== box.value) return;
+      doubtful = null;
+      fill("", []);
+      report("");
+    },
+  };
+}

@@ -1,0 +1,98 @@
+// What was said: by people, by the agent, and on the side.
+
+import { api, ROOT, url } from "../../lib/api.js";
+import { button, copy, h } from "../../lib/dom.js";
+import { moment } from "../../lib/format.js";
+import { drawing, icon } from "../../lib/icons.js";
+
+const SENT_FILE = /^\(sent the file (inbox\/\S+)\)$/gmu;
+const AUDIO = /\.(ogg|opus|mp3|m4a|wav|flac)$/i;
+const THUMB = "M7 11v9H4v-9zM7 11l4-7c2 0 2.5 1.5 2 3.5L12.5 10H19a1.5 1.5 0 0 1 1.5 2l-1.7 6.5A2 2 0 0 1 17 20H7";
+
+export const chatLink = (id, label) => h("a", { href: url`#/chat/${id}` }, label);
+export const note = (...content) => h("p", { class: "note" }, content);
+
+/** A note that opens to show its text. */
+export const aside = (label, text, ...more) =>
+  h("details", { class: "aside" }, h("summary", label), h("p", { class: "plain" }, text), more);
+
+/** The only place where a string becomes markup. `html` must be one that the daemon has sanitised. */
+export function markdown(html) {
+  const element = h("div", { class: "markdown" });
+  element.innerHTML = html;
+  for (const wide of element.querySelectorAll("pre, table")) wide.tabIndex = 0;
+  for (const pre of element.querySelectorAll("pre")) {
+    const language = pre.querySelector("code")?.className.replace("language-", "");
+    const copier = button([icon("copy"), "Copy"], () => copy(pre.textContent.replace(/\n$/, "")), {
+      class: "quiet",
+      ariaLabel: "Copy code",
+    });
+    const block = h("div", { class: "code" }, h("div", h("small", { class: "clip" }, language), copier));
+    pre.replaceWith(block);
+    block.append(pre);
+  }
+  return element;
+}
+
+export function pictures(sessionId, images, alt) {
+  const picture = ({ blob }) => {
+    const href = ROOT + url`/sessions/${sessionId}/pictures/${blob}`;
+    return h("a", { href, target: "_blank" }, h("img", { loading: "lazy", src: href, alt }));
+  };
+  return images.length > 0 && h("div", { class: "pictures" }, images.map(picture));
+}
+
+/** Only the owner may read the workspace. */
+export function workspaceFile(path, me) {
+  const [name, href] = [h("span", { class: "clip" }, path.split("/").at(-1)), ROOT + url`/files?path=${path}`];
+  if (me.role !== "owner") return h("span", { class: "chip" }, name);
+  if (AUDIO.test(path)) return h("audio", { controls: true, preload: "none", src: href, ariaLabel: name.textContent });
+  return h("a", { class: "chip", href, download: "" }, icon("download"), name);
+}
+
+export function bubble({ message, at }, me) {
+  const files = [...message.text.matchAll(SENT_FILE)].map(([, path]) => workspaceFile(path, me));
+  const text = message.text.replace(SENT_FILE, "").trim();
+  const other = message.chat.shared || message.sender.role !== me.role;
+  return h(
+    "div",
+    { class: "said", title: moment(at * 1000) },
+    h("small", { class: other ? "" : "unseen" }, other ? message.sender.name || message.sender.id : "You:"),
+    pictures(message.sessionId, message.images, "A picture that was sent"),
+    files,
+    text && !(text === "(picture)" && message.images.length) && h("p", { class: "bubble plain" }, text),
+  );
+}
+
+export function answer({ html, text, at, outcome }, label) {
+  const time = h("time", { dateTime: new Date(at * 1000).toISOString() }, moment(at * 1000));
+  const copier = button(icon("copy"), () => copy(text), { class: "quiet", ariaLabel: "Copy answer" });
+  const failed = outcome === "failed" || outcome === "refused";
+  return h(
+    "div",
+    { class: failed ? "answer failed" : "answer" },
+    markdown(html),
+    !failed && h("div", { class: "about" }, copier, time, label && h("span", { class: "badge" }, label)),
+  );
+}
+
+function memory({ id, label, text }) {
+  const vote = (helpful, ariaLabel) => {
+    const give = async () => {
+      if (control.ariaPressed === "true") return;
+      await api.post(url`/memory/${id}/feedback`, { helpful });
+      for (const each of votes) each.ariaPressed = each === control;
+    };
+    const props = { class: helpful ? "quiet" : "quiet down", ariaLabel, title: ariaLabel, ariaPressed: false };
+    const control = button(drawing(THUMB), give, props);
+    return control;
+  };
+  const votes = [vote(true, "Helpful"), vote(false, "Not helpful")];
+  return h("li", h("div", { class: "grow" }, h("p", text), h("small", label)), votes);
+}
+
+export function recalled(records) {
+  const label = `Recalled ${records.length} ${records.length === 1 ? "memory" : "memories"}`;
+  const list = h("ul", { class: "list" }, records.map(memory));
+  return h("details", { class: "aside recalled" }, h("summary", icon("memory"), label), list);
+}

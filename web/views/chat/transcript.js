@@ -1,0 +1,141 @@
+// Turns a session's events, past or live, into what the conversation shows.
+
+import { h } from "../../lib/dom.js";
+import { approvalCard, approvalElsewhere, DECISIONS } from "./approvals.js";
+import { answer, aside, bubble, chatLink, markdown, note, recalled } from "./messages.js";
+import { parsed, toolCard } from "./tools.js";
+
+const SOURCES = {
+  task: "A scheduled task began",
+  heartbeat: "A heartbeat check began",
+  child: "A sub-agent reported back",
+  parent: "Instructions from the parent chat",
+};
+
+export class Transcript {
+  element = h("div", { class: "entries" });
+  #draft = h("div", { class: "draft", ariaBusy: "true" });
+  #dots = h("div", { class: "dots", role: "img", ariaLabel: "Working", hidden: true }, h("i"), h("i"), h("i"));
+  /** The answer that is being written. It stays last, whatever else arrives meanwhile. */
+  tail = h("div", { class: "tail" }, this.#draft, this.#dots);
+  /** The id of the message that opened the running turn. */
+  #turn = null;
+  #arguments = new Map();
+  #running = new Map();
+  #held = new Map();
+  #elsewhere = [];
+
+  constructor(id, me) {
+    Object.assign(this, { id, me });
+  }
+
+  get working() {
+    return this.#turn !== null;
+  }
+
+  apply(event) {
+    const shown = this.#show(event);
+    if (shown) this.element.append(shown);
+    this.#dots.hidden = !this.working || this.#running.size + this.#held.size > 0;
+  }
+
+  #show(event) {
+    switch (event.type) {
+      case "draft":
+        return this.#setDraft(event.html);
+      case "ping":
+        for (const each of this.#elsewhere) each.check();
+        return null;
+      case "inbound.accepted":
+        return this.#inbound(event);
+      case "turn.started":
+        this.#turn = event.messageId;
+        return null;
+      case "turn.ended":
+        return this.#endTurn();
+      case "context.attached":
+        return event.recalled.length > 0 && recalled(event.recalled);
+      case "model.replied":
+        for (const call of event.message.calls) this.#arguments.set(call.id, call.arguments);
+        if (event.message.calls.length) this.#setDraft("");
+        return event.html && markdown(event.html);
+      case "tool.started":
+        return this.#startTool(event);
+      case "tool.finished":
+        this.#startTool(event);
+        this.#running.get(event.callId).finish(event);
+        this.#running.delete(event.callId);
+        return null;
+      case "child.started":
+        return this.#child(event);
+      case "approval.asked":
+        return this.#ask(event);
+      case "approval.decided":
+        this.#held.get(event.callId)?.settle(DECISIONS[event.decision]);
+        this.#held.delete(event.callId);
+        return null;
+      case "reply.queued":
+        return this.#reply(event);
+      case "reply.failed":
+        return note(`A reply was not delivered: ${event.error}`);
+      case "message.sent":
+        return answer(event, "Sent from another chat");
+      case "summary":
+        return aside("The earlier conversation was summarised to make room", event.text);
+      default:
+        return null;
+    }
+  }
+
+  #setDraft(html) {
+    this.#draft.replaceChildren(...(html ? [markdown(html)] : []));
+  }
+
+  #inbound(event) {
+    const { source, text, sender, origin } = event.message;
+    if (source === "notice" || event.command === "stop") return null;
+    if (source === "person") return bubble(event, this.me);
+    if (source === "overheard") return note(h("b", sender.name || sender.id), " ", text);
+    return aside(SOURCES[source], text, source === "child" && chatLink(origin, "Open the sub-agent"));
+  }
+
+  #endTurn() {
+    for (const card of this.#running.values()) card.abandon();
+    for (const card of this.#held.values()) card.settle();
+    for (const each of [this.#running, this.#held, this.#arguments]) each.clear();
+    this.#turn = null;
+    this.#setDraft("");
+  }
+
+  /** A call that is refused finishes without starting, and one that a crash cut short may start twice. */
+  #startTool(event) {
+    if (this.#running.has(event.callId)) return;
+    const values = parsed(event.arguments ?? this.#arguments.get(event.callId) ?? "{}");
+    const card = toolCard(event, values, this.id, this.me);
+    const outer = this.#running.get(event.callId.replace(/\.\d+$/, ""));
+    (outer?.inner ?? this.element).append(card.element);
+    this.#running.set(event.callId, card);
+  }
+
+  #child({ sessionId }) {
+    const parent = this.#running.get(sessionId.replace("sub:", ""))?.inner ?? this.element;
+    parent.append(chatLink(sessionId, "Follow the sub-agent"));
+  }
+
+  #ask(event) {
+    if (this.me.role !== "owner") return null;
+    const { callId, tool, reason, widens } = event;
+    const card = approvalCard({ id: callId, tool, reason, widens, arguments: parsed(event.arguments) });
+    this.#held.set(callId, card);
+    return card.element;
+  }
+
+  #reply(event) {
+    if (event.answers.includes(this.#turn)) this.#setDraft("");
+    if (!event.text || this.#held.has(event.approval)) return null;
+    if (event.outcome === "stopped") return note(event.text);
+    if (!event.approval) return answer(event);
+    this.#elsewhere.push(approvalElsewhere(event));
+    return this.#elsewhere.at(-1).element;
+  }
+}
