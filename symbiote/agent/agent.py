@@ -173,13 +173,15 @@ class Agent:
     @asynccontextmanager
     async def withdrawn(self, session_id: str) -> AsyncIterator[None]:
         """End all of a session's work, and keep it from being loaded meanwhile."""
-        for stop in self.commands.on_stop:
-            await stop(session_id)
+        if session_id in self._withdrawn:
+            raise Busy(f"The session {session_id} is being deleted already.")
         self._withdrawn.add(session_id)
         try:
             if session := self.loaded.pop(session_id, None):
                 session.closed = True
                 await asyncio.gather(self.bus.cancel(session_id), self._outbox.cancel(session_id))
+            for stop in self.commands.on_stop:  # Only now, when its turn can start nothing more.
+                await stop(session_id)
             yield
         finally:
             self._withdrawn.discard(session_id)

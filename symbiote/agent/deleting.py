@@ -33,6 +33,7 @@ class Deleter:
             ids |= {record_id(each, "comb") for each in ids}
             if found := await self.memory.get(ids):
                 await self.memory.remove([record.id for record in found])
+                await self.memory.commit()
             permits = [row.key for row in self.system.rows(Permit).values() if row.session_id == session_id]
             self.system.remove(Permit, *permits)
             self.system.remove(Title, session_id)

@@ -71,7 +71,9 @@ def matching(shelf: Shelf, session: Listing, words: list[str]) -> Listing | None
     for message in said(shelf.journal(session.id)):
         text = message.text.casefold()
         if all(word in text for word in words):
-            return replace(session, match=shorten(message.text[max(0, text.find(words[0]) - 40) :], 160))
+            start = text.find(words[0])
+            start = text.find(" ", start - 30, start) + 1 or start if start > 30 else 0
+            return replace(session, match=shorten("…" * bool(start) + message.text[start:], 160))
     return None
 
 

@@ -63,8 +63,9 @@ async def messages(request: web.Request) -> web.Response:
 @routes.put("/api/v1/sessions/{id}")
 async def rename(request: web.Request) -> web.Response:
     """Give a session a title."""
+    sent = await body(request, Rename)  # First: the session may be deleted while the body arrives.
     journal, system = visible_journal(request), use(request, System)
-    system.put(Title(request.match_info["id"], " ".join((await body(request, Rename)).title.split())))
+    system.put(Title(request.match_info["id"], " ".join(sent.title.split())))
     await system.sync()
     return answer(listing(request, journal))
 

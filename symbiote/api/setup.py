@@ -22,16 +22,20 @@ routes = web.RouteTableDef()
 
 class Choice(Section):
     type: str
-    api_key: str = Field(default="", max_length=2000, pattern=r"^\s*[!-~]*\s*$")
+    api_key: str = Field(default="", max_length=2000)
     model: str = ""
     base_url: str = ""
 
 
 @routes.get("/api/v1/setup")
 async def options(request: web.Request) -> web.Response:
-    """Whether a provider is needed, the kinds that there are, and the model of a running Ollama."""
+    """Whether a provider is needed, whether one can be chosen here, and the kinds that there are."""
     owner_only(request)
-    needed, url = not await use(request, Chain).find(), ollama_url(use(request, Config).env)
+    try:
+        _settings_without_provider(use(request, Config))
+        can_choose = True
+    except SymbioteError:
+        can_choose = False
     kinds = [
         {
             "type": row.type,
@@ -42,7 +46,7 @@ async def options(request: web.Request) -> web.Response:
         for row in ROWS.values()
         if row.type != "copilot"  # It signs in with `symbiote login`.
     ]
-    return answer({"needed": needed, "types": kinds, "ollama": await installed_model(url) if needed else None})
+    return answer({"needed": not await use(request, Chain).find(), "canChoose": can_choose, "types": kinds})
 
 
 @routes.post("/api/v1/setup")
@@ -57,6 +61,8 @@ async def choose(request: web.Request) -> web.Response:
         written["model"] = await installed_model(written["baseUrl"].rstrip("/") or ollama_url(config.env)) or ""
         if not written["model"]:
             raise Invalid("No Ollama with a model was found. Start it, or run `symbiote start --local`.")
+    if any("${" in value for value in written.values()):  # The next start would look for it in .env.
+        raise Invalid("Give the model and the address as they are, with no ${…} in them.")
     written = {name: value for name, value in written.items() if value}
     entry = validate(ProviderSettings, {**written, "apiKey": key or None})
     try:

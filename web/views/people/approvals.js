@@ -1,0 +1,55 @@
+// Calls that wait for the owner, and what earlier approvals still allow.
+
+import { api, url } from "../../lib/api.js";
+import { button, h } from "../../lib/dom.js";
+import { relative } from "../../lib/format.js";
+import { row, section } from "../../lib/rows.js";
+
+const chatLink = (id) => h("a", { href: url`#/chat/${id}` }, id);
+
+/** Characters that cannot be seen, or that reorder text, are spelt out: what is approved is what was read. */
+const visible = (text) =>
+  text.replace(
+    /(?![\n ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu,
+    (each) => `\\u{${each.codePointAt(0).toString(16)}}`,
+  );
+
+function call(approval, refresh) {
+  const decide = (label, approve, scope, props) =>
+    button(label, () => api.post(url`/approvals/${approval.id}`, { approve, scope }).finally(refresh), props);
+  const widens = approval.widens.length > 0;
+  return h(
+    "li",
+    { class: "held" },
+    h("p", h("strong", approval.tool), " in ", chatLink(approval.sessionId)),
+    h("small", `It is held because ${visible(approval.reason)}. It expires ${relative(approval.expiresAt)}.`),
+    h("pre", { tabIndex: 0 }, visible(JSON.stringify(approval.arguments, null, 2))),
+    widens && h("small", `For this chat or always, you would allow: ${visible(approval.widens.join(", "))}.`),
+    h(
+      "div",
+      { class: "row" },
+      decide("Approve once", true, "once", { class: "primary" }),
+      decide("Deny", false, "once"),
+      widens && [decide("Allow in this chat", true, "chat"), decide("Always allow", true, "always")],
+    ),
+  );
+}
+
+export const held = (approvals, refresh) =>
+  section(
+    "Waiting for your approval",
+    approvals.map((each) => call(each, refresh)),
+  );
+
+export const permitted = (permits, refresh) =>
+  section(
+    "Permits",
+    permits.map(({ id, what, sessionId }) =>
+      row(
+        h("code", visible(what)),
+        sessionId ? ["In ", chatLink(sessionId)] : "In every chat",
+        button("Take back", () => api.delete(url`/permits/${id}`).then(refresh), { ariaLabel: `Take back ${what}` }),
+      ),
+    ),
+    "When you allow a call for a whole chat or for always, you can take that back here.",
+  );
