@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import threading
 
 from aiohttp import web
 from pydantic import Field
@@ -9,17 +10,21 @@ from pydantic import Field
 from symbiote.api.wire import answer, body, owner_only, use
 from symbiote.config.persona import STARTERS
 from symbiote.config.section import Section
-from symbiote.core.errors import Conflict, Invalid, NotFound
+from symbiote.core.errors import Conflict, Invalid, NotFound, StorageError
+from symbiote.core.tools import ToolError
 from symbiote.memory.blocks import LONGEST, Blocks
 from symbiote.security.workspace import Workspace
 
 routes = web.RouteTableDef()
 LARGEST = 1_000_000
+_saving = threading.Lock()
 
 
 class Edit(Section):
     text: str = Field(max_length=LARGEST // 4)
-    version: str | None = Field(default=None, description="That of the text edited. If it has changed since, 409.")
+    version: str | None = Field(
+        default=None, description="That of the text edited, or empty for no text. If it has changed since, 409."
+    )
 
 
 @routes.get("/api/v1/blocks")
@@ -49,35 +54,50 @@ async def names(request: web.Request) -> web.Response:
 @routes.get("/api/v1/persona/{name}")
 async def read(request: web.Request) -> web.Response:
     """One persona file."""
-    return answer(_shown(request.match_info["name"], await _text(request)))
+    name = _file_name(request)
+    return answer(_shown(name, await asyncio.to_thread(_read, use(request, Workspace), name)))
 
 
 @routes.put("/api/v1/persona/{name}")
 async def write(request: web.Request) -> web.Response:
     """Replace a persona file. The next turn uses it."""
-    name, before, sent = request.match_info["name"], await _text(request), await body(request, Edit)
-    _check_version(sent, name, before)
-    await asyncio.to_thread(use(request, Workspace).write_bytes, name, sent.text.encode())
-    return answer(_shown(name, sent.text))
+    name, sent = _file_name(request), await body(request, Edit)
+    return answer(_shown(name, await asyncio.to_thread(_save, use(request, Workspace), name, sent)))
 
 
-async def _text(request: web.Request) -> str:
+def _file_name(request: web.Request) -> str:
     owner_only(request)
-    name, workspace = request.match_info["name"], use(request, Workspace)
-    if name not in STARTERS:
+    if request.match_info["name"] not in STARTERS:
         raise NotFound(f"The persona files are {', '.join(STARTERS)}.")
-    if not (workspace.root / name).exists():
-        return ""
+    return request.match_info["name"]
+
+
+def _read(workspace: Workspace, name: str) -> str:
     try:
-        return (await asyncio.to_thread(workspace.read_bytes, name, LARGEST)).decode("utf-8-sig")
+        return workspace.read_bytes(name, LARGEST).decode("utf-8-sig") if (workspace.root / name).exists() else ""
     except UnicodeDecodeError:
         raise Invalid(f"{name} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+    except ToolError as error:
+        raise Invalid(str(error)) from None
+
+
+def _save(workspace: Workspace, name: str, sent: Edit) -> str:
+    with _saving:  # Of two saves from one version, the second must see the first.
+        before, text = _read(workspace, name), sent.text.lstrip("\ufeff")
+        _check_version(sent, name, before)
+        if "\r\n" in before and "\r" not in text:  # A browser's text box drops the file's carriage returns.
+            text = text.replace("\n", "\r\n")
+        try:
+            workspace.write_bytes(name, text.encode())
+        except ToolError as error:
+            raise StorageError(str(error)) from None
+        return text
 
 
 def _shown(name: str, text: str) -> dict[str, str]:
-    return {"name": name, "text": text, "version": hashlib.sha256(text.encode()).hexdigest()[:16]}
+    return {"name": name, "text": text, "version": text and hashlib.sha256(text.encode()).hexdigest()[:16]}
 
 
 def _check_version(sent: Edit, name: str, text: str) -> None:
     if sent.version not in (None, _shown(name, text)["version"]):
-        raise Conflict(f"{name} has changed since you opened it, so it was not saved. Copy your text and reload.")
+        raise Conflict(f"{name} has changed since you opened it, so it was not saved. Read it again first.")
