@@ -4,6 +4,7 @@ import io
 import threading
 import wave
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -18,6 +19,8 @@ GIVE = """(box, [kind, name]) => {
     const options = {bubbles: true, cancelable: true, dataTransfer: data, clipboardData: data};
     box.dispatchEvent(kind === "drop" ? new DragEvent(kind, options) : new ClipboardEvent(kind, options));
 }"""
+PHONE = pytest.mark.parametrize("console", [(390, "light")], ids=["phone"], indirect=True)
+DESKTOP = pytest.mark.parametrize("console", [(1280, "dark")], ids=["desktop"], indirect=True)
 
 
 def box(page):
@@ -115,6 +118,7 @@ def test_a_conversation_with_tools_memories_files_and_approvals(daemon, model, c
     expect(log.locator(".said")).to_have_count(0)
 
 
+@DESKTOP
 def test_an_answer_outlives_a_reload_and_a_crash_and_can_be_stopped(agent, model, console):
     console.expected += ["net::ERR_"]
     agent.http.post("rooms", json={"name": "garden"}).raise_for_status()
@@ -152,14 +156,28 @@ def test_an_answer_outlives_a_reload_and_a_crash_and_can_be_stopped(agent, model
     expect(log).to_contain_text("Stopped.")
     expect(page.get_by_role("button", name="Stop")).to_be_hidden()
 
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    page.route("**/api/v1/chat", lose_the_answer)
+    send(page, "only once")
+    expect(log.locator(".answer")).to_have_count(3)
+    expect(box(page)).to_have_value("")
+    assert agent.transcript("room:garden", "user").count("only once") == 1
+
     for number in range(40):
         agent.say(f"line {number}.", "long")
     page.goto(f"{agent.url}/#/chat/long")
     expect(log.locator(".bubble").last).to_have_text("line 39.")
     expect(log.locator(".bubble").last).to_be_in_viewport()
     expect(log.locator(".bubble")).to_have_count(30)
+    box(page).fill("several\nlines\nof\ntyping")
+    box(page).press("s")
+    agent.say("line 40.", "long")
+    expect(log.locator(".answer").nth(30)).to_be_in_viewport(ratio=1)
     page.get_by_role("region", name="History").press("Home")
-    expect(log.locator(".bubble")).to_have_text([f"line {number}." for number in range(40)])
+    expect(log.locator(".bubble")).to_have_text([f"line {number}." for number in range(41)])
     agent.http.delete("sessions/long").raise_for_status()
     agent.say("a new start", "long")
     expect(log.locator(".bubble")).to_have_text(["a new start"])

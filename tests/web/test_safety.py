@@ -4,13 +4,14 @@ from playwright.sync_api import expect
 
 from symbiote.testing import call
 from tests.running import TOKEN
-from tests.web.test_chat import box, send
+from tests.web.test_chat import PHONE, box, send
 from tests.website import website
 
 TRAP = "<img src=x onerror=window.ran=1>"
 LOADED = "performance.getEntries().filter(each => 'decodedBodySize' in each).map(e => [e.name, e.decodedBodySize])"
 
 
+@PHONE
 def test_text_stays_text_and_bad_input_is_explained(agent, model, tmp_path, console):
     page = console.open(agent, "chat")
     log = page.get_by_role("log")
@@ -61,6 +62,7 @@ def test_text_stays_text_and_bad_input_is_explained(agent, model, tmp_path, cons
     expect(log.locator(".bubble").last).to_have_text("keep these words")
 
 
+@PHONE
 def test_a_guest_sees_only_their_own_chat(agent, console):
     console.expected += ["404"]
     agent.say("the owner's secret")
@@ -73,6 +75,8 @@ def test_a_guest_sees_only_their_own_chat(agent, console):
     page.goto(f"{agent.url}/#/chat/main")
     expect(page.get_by_text("There is no session main.")).to_be_visible()
     assert "secret" not in page.content()
+    for path, status in (("files?path=SOUL.md", 403), ("sessions/main/events", 404), ("sessions/main/pictures/a", 404)):
+        assert page.request.get(f"{agent.url}/api/v1/{path}").status == status
     page.get_by_role("link", name="Go to your chat").click()
     expect(page.get_by_role("log")).to_contain_text("hello from a guest")
 

@@ -53,7 +53,7 @@ export default async function (root, { me, signal, path }) {
   function describe({ session, contextLimit }) {
     page.session = session;
     const room = id.startsWith("room:") && `#${id.slice(5).replace(":", " › ")}`;
-    title.textContent = room || session?.title || "New chat";
+    title.textContent = room || session?.title.replace(/(?<=\S) \(sent the file .*/, "") || "New chat";
     up.hidden = !session?.parent;
     up.href = url`#/chat/${session?.parent}`;
     meter.show({ limit: contextLimit });

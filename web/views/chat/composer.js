@@ -42,8 +42,11 @@ export function composer(sessionId, area, me, signal) {
   const inBox = (message) => message?.text === box.value && message.names === names(files.get());
 
   function changed() {
+    // Measuring must not move the conversation above.
+    element.style.minHeight = `${element.getBoundingClientRect().height}px`;
     box.style.height = "auto";
     if (box.value && box.isConnected) box.style.height = `${box.scrollHeight}px`;
+    element.style.minHeight = "";
     element.classList.toggle("sending", underway.length > 0);
     try {
       sessionStorage.setItem(key, JSON.stringify({ text: joined(underway), doubtful: underway[0] ?? doubtful }));
@@ -61,7 +64,7 @@ export function composer(sessionId, area, me, signal) {
   async function deliver(message) {
     if (!underway.includes(message)) return;
     try {
-      await post(sessionId, message);
+      await post(sessionId, message).catch((error) => message.arrived || Promise.reject(error));
       underway.shift();
       changed();
     } catch (error) {
@@ -92,7 +95,8 @@ export function composer(sessionId, area, me, signal) {
     event.preventDefault();
     send();
   });
-  connection.addEventListener("back", () => problem.textContent && report("Not sent yet. Send it again."), { signal });
+  const back = () => problem.textContent.startsWith("Not sent") && report("Not sent yet. Send it again.");
+  connection.addEventListener("back", back, { signal });
   requestAnimationFrame(changed);
 
   return {
@@ -106,7 +110,9 @@ export function composer(sessionId, area, me, signal) {
     setWorking(working) {
       stop.hidden = !working;
     },
+    /** The stream can confirm a message whose own answer was lost. */
     arrived(id) {
+      if (underway[0]?.id === id) underway[0].arrived = true;
       if (doubtful?.id !== id || doubtful.text !== box.value) return;
       doubtful = null;
       fill("", []);

@@ -3,7 +3,7 @@
 import { button, h } from "../../lib/dom.js";
 import { drawing } from "../../lib/icons.js";
 
-const NEAR_END = 40;
+const SLACK = 4; // A change of layout can shift the pane by a pixel or so, which is not the reader scrolling.
 const NEAR_TOP = 400;
 
 /** `older` gets a function, through which it makes its change so that the reader keeps their place. */
@@ -12,6 +12,7 @@ export function scroller(content, older, signal) {
   const column = h("div", { class: "column" }, more, content);
   const pane = h("div", { class: "pane", tabIndex: 0, role: "region", ariaLabel: "History" }, column);
   const jump = button(drawing("M12 5v14M6 13l6 6 6-6"), toEnd, { class: "jump", ariaLabel: "Go to the end" });
+  /** Where the end was when the reader was last at it. */
   let top = 0;
 
   function toEnd() {
@@ -27,10 +28,10 @@ export function scroller(content, older, signal) {
   }
 
   pane.addEventListener("scroll", () => {
-    if (pane.scrollHeight - pane.scrollTop - pane.clientHeight < NEAR_END) jump.hidden = true;
-    else if (pane.scrollTop < top) jump.hidden = false;
-    top = pane.scrollTop;
-    if (top < NEAR_TOP && !more.hidden && !jump.hidden) more.click();
+    const end = pane.scrollHeight - pane.clientHeight;
+    if (end - pane.scrollTop <= SLACK) [jump.hidden, top] = [true, end];
+    else if (top - pane.scrollTop > SLACK) jump.hidden = false;
+    if (pane.scrollTop < NEAR_TOP && !more.hidden && !jump.hidden) more.click();
   });
   // A card that the reader opens stays where it is.
   pane.addEventListener("click", ({ target }) => {
