@@ -19,7 +19,10 @@ const accountRow = (account, ...actions) =>
   personRow(
     nameOf(account),
     account.as && badge(`as ${account.as}`),
-    `${channelName(account.channel)} · ${account.id} · ${relative(account.at)}`,
+    [
+      `${channelName(account.channel)} · ${relative(account.at)}`,
+      account.name && h("code", { class: "account" }, account.id),
+    ],
     ...actions,
   );
 

@@ -70,7 +70,7 @@ export async function rooms(signal) {
     const rows = found.rooms.map((each) => roomRow(each, link(each), refresh, refresh));
     return h("ul", { class: "list", ariaLabel: "Rooms" }, rows);
   };
-  const about = h("p", { class: "muted" }, "A room keeps the threads on one subject together. Only you can read it.");
+  const about = h("p", { class: "muted" }, "A room keeps the threads on one subject together. Guests cannot see it.");
   return [about, (await live(signal, 60, () => api.get("/rooms"), draw)).element];
 }
 

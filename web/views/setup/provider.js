@@ -11,7 +11,7 @@ const NAMES = {
   openrouter: "OpenRouter",
   ollama: "Ollama, on this machine",
   gladius: "Gladius, on this machine",
-  "openai-compatible": "Another OpenAI-compatible server",
+  "openai-compatible": "OpenAI-compatible server",
 };
 
 const input = (name, props) => h("input", { name, autocomplete: "off", spellcheck: false, ...props });
