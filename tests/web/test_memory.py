@@ -60,7 +60,7 @@ def test_import_search_explore_forget_and_export(console, agent, page):
     visited = set()
     for key in "ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown":
         page.keyboard.press(key)
-        visited.add(page.locator(".node:focus").get_attribute("aria-label"))
+        visited.add(page.locator(".node:focus").text_content())
     assert len(visited) > 1
     page.get_by_role("button", name="Jonas, 2 mentions").click()
     expect(page.get_by_role("button", name="Priya, 2 mentions")).to_be_visible()

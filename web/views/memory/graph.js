@@ -58,7 +58,7 @@ function picture(nodes, allEdges, chosen, width, choose) {
     const props = { class: chosen.has(id) ? "node chosen" : "node", transform: `translate(${x} ${y})`, role: "button" };
     return svg(
       "g",
-      { ...props, tabindex: n ? -1 : 0, "aria-label": label, ...events },
+      { ...props, tabindex: n ? -1 : 0, ...events },
       svg("title", label),
       svg("rect", { x: -26, y: -18, width: 52, height: 50 }),
       svg("circle", { r }),

@@ -99,7 +99,7 @@ export async function heartbeat(me, refresh) {
   const hint = "No rules yet. A rule has its own days, hours and prompt. New rule offers some ready-made ones.";
   return [
     summary(status, config, me, refresh),
-    h("h2", { class: "part" }, "Rules"),
+    h("h2", "Rules"),
     rules.length
       ? h(
           "ul",
@@ -107,7 +107,7 @@ export async function heartbeat(me, refresh) {
           rules.map((rule) => ruleItem(rule, me, refresh)),
         )
       : h("p", { class: "card muted" }, hint),
-    h("h2", { class: "part" }, "History"),
+    h("h2", "History"),
     runList(status.runs, me, (run) => names.get(run.rule) ?? "Checklist"),
   ];
 }

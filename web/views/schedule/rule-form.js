@@ -28,7 +28,7 @@ const ruleFields = (rule, rooms) => [
   pair(
     field("Minutes apart", minutes(rule.everyMinutes)),
     field(
-      "Chance in percent",
+      "Chance in %",
       input("number", "chance", +(rule.probability * 100).toFixed(4), { min: 0, max: 100, step: "any" }),
     ),
   ),

@@ -21,7 +21,7 @@ function drawing(days, models, cap, width) {
   const peak = days.reduce((a, b) => (b.usd > a.usd ? b : a));
   const capFits = !peak.usd || cap <= peak.usd * HEADROOM;
   const most = Math.max(peak.usd, capFits ? cap : 0, 0.0004);
-  const [tick, slot] = [tickSize(most), (width - LEFT) / days.length];
+  const [tick, slot] = [tickSize(most), (width - LEFT - 2) / days.length];
   const steps = Math.ceil(most / tick);
   const y = (usd) => HEIGHT - BOTTOM - (usd / (steps * tick)) * (HEIGHT - BOTTOM - TOP);
   const rule = (usd, kind) => svg("line", { class: kind, x1: LEFT, x2: width, y1: y(usd), y2: y(usd) });
@@ -30,7 +30,7 @@ function drawing(days, models, cap, width) {
     rule(n * tick, "rule"),
     svg("text", { x: LEFT - 6, y: y(n * tick) + 4, "text-anchor": "end" }, `$${(n * tick).toFixed(n && digits)}`),
   ]);
-  const [thickness, labelEvery] = [Math.min(44, slot * 0.72), Math.ceil(70 / slot)];
+  const [thickness, labelEvery] = [Math.max(2, Math.min(44, slot * 0.72)), Math.ceil(70 / slot)];
   const bar = (day, n) => {
     const middle = LEFT + (n + 0.5) * slot;
     const used = models.filter((name) => Object.hasOwn(day.models, name));
