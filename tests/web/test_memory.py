@@ -44,6 +44,7 @@ def test_import_search_explore_forget_and_export(console, agent, page):
     for answer in "Cancel", "Forget":
         console.tab_to(kettle.get_by_role("button")).press("Enter")
         page.get_by_role("dialog").get_by_role("button", name=answer).click()
+        expect(page.locator("dialog")).to_have_count(0)
     expect(kettle).to_have_count(0)
     with page.expect_download() as download:
         page.get_by_role("link", name="Export").click()

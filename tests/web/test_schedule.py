@@ -16,7 +16,7 @@ KINDS = [
 
 def save(page):
     page.get_by_role("button", name="Save").press("Enter")
-    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(page.locator("dialog")).to_have_count(0)
 
 
 def test_a_task_through_every_kind_of_schedule(console, daemon):
