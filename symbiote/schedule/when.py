@@ -115,7 +115,7 @@ def in_words(when: When) -> str:
     elif when.every_days:
         words = f"every {when.every_days} days at {when.time}"
     else:
-        words = f"{', '.join(when.days or ['daily'])} at {when.time}"
+        words = f"{', '.join(when.days) if when.days and len(when.days) < 7 else 'daily'} at {when.time}"
     return f"{words} ({when.timezone})" if when.timezone else words
 
 
