@@ -1,1 +1,47 @@
-"""Symbiote: a personal AI agent that lives on its owner's machine."""
+"""Symbiote: a personal AI agent that lives on its owner's machine, and the SDK to build on it.
+
+Each name is imported on first use, so the `symbiote` command pays for none of them.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from symbiote.core.agents import Call, Middleware, TurnContext
+    from symbiote.core.errors import SymbioteError
+    from symbiote.core.events import Delta, Reset, ToolFinished, ToolStarted
+    from symbiote.core.models import ModelReply, ModelRequest
+    from symbiote.core.slices import SliceKey
+    from symbiote.core.tools import ToolContext, ToolError, ToolResult
+    from symbiote.sdk.agent import Agent
+    from symbiote.sdk.host import Host
+    from symbiote.sdk.turn import Answer, Turn, TurnFailed
+    from symbiote.tools.define import tool
+    from symbiote.tools.state import SessionState, UserState
+
+_MODULES = {
+    "core.agents": "Call Middleware TurnContext",
+    "core.errors": "SymbioteError",
+    "core.events": "Delta Reset ToolFinished ToolStarted",
+    "core.models": "ModelReply ModelRequest",
+    "core.slices": "SliceKey",
+    "core.tools": "ToolContext ToolError ToolResult",
+    "sdk.agent": "Agent",
+    "sdk.host": "Host",
+    "sdk.turn": "Answer Turn TurnFailed",
+    "tools.define": "tool",
+    "tools.state": "SessionState UserState",
+}
+__all__ = [
+    "Agent", "Answer", "Call", "Delta", "Host", "Middleware", "ModelReply", "ModelRequest", "Reset", "SessionState",
+    "SliceKey", "SymbioteError", "ToolContext", "ToolError", "ToolFinished", "ToolResult", "ToolStarted", "Turn",
+    "TurnContext", "TurnFailed", "UserState", "tool",
+]  # fmt: skip
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names.split():
+                return getattr(importlib.import_module(f"symbiote.{module}"), name)
+        raise AttributeError(f"module 'symbiote' has no attribute {name!r}")

@@ -17,7 +17,7 @@ from symbiote.agent.watchers import Watchers
 from symbiote.bus.queue import Bus
 from symbiote.config.settings import SessionSettings
 from symbiote.core import events as ev
-from symbiote.core.errors import Busy, Forbidden, NotFound, StorageError, SymbioteError
+from symbiote.core.errors import Busy, Forbidden, Invalid, NotFound, StorageError, SymbioteError
 from symbiote.core.inbound import Inbound, Priority, check_session_id
 from symbiote.core.people import Person
 from symbiote.core.rooms import ROOM
@@ -100,13 +100,15 @@ class Agent:
             self.wake(session)
         return self.loaded[session_id]
 
-    def main_id(self, person: Person) -> str:
+    def main_id(self, person: Person, agent: str = "") -> str:
         """The chat that a caller means who names none."""
+        if agent:
+            return f"agent:{agent}:{'main' if person.is_owner else self.main_id(person)}"
         if person.is_owner:
             main = self.loaded.get("main")
             first = main.state.first if main else opening(self.shelf.journal("main"))
             return "owner:main" if first and first.audience != person.audience else "main"
-        plain = re.sub(r"[^A-Za-z0-9_.@-]", "-", person.id)[:80]
+        plain = re.sub(r"[^A-Za-z0-9_.@-]", "-", person.id)[:64]
         # Names that differ only in what an id cannot hold must not share a chat.
         mark = "" if plain == person.id else ":" + hashlib.sha256(person.id.encode()).hexdigest()[:16]
         return f"{GUEST_MAIN}{plain}{mark}"
@@ -119,6 +121,8 @@ class Agent:
         state = session.state
         if state.first and state.first.audience != message.audience:
             raise Forbidden(f"The session {session.id} is somebody else's. Choose another id.")
+        if state.first and message.agent not in ("", state.agent):
+            raise Invalid(f"The session {session.id} is another agent's. Choose another id.")
         if message.id not in state.outcomes:
             answer = message.text if message.source == "notice" else answer
             if message.by_person and not answer:
@@ -132,7 +136,7 @@ class Agent:
                 ev.Accepted(message, command, bool(command) and self.commands.table[command].when == "beside"),
                 *[ev.ReplyQueued(answer, message.chat, (message.id,))] * bool(answer),
             )
-            if session.private and message.by_person and can_be_home(message) and not state.is_child:
+            if session.private and message.by_person and can_be_home(message) and can_be_home(state.first or message):
                 self.owner_last_wrote = session.id
             if message.id in state.waiting:
                 self._dispatch(session, state.waiting[message.id])
@@ -144,27 +148,34 @@ class Agent:
         if not person.is_owner and not self._guest_rate.take(person.id):
             raise Busy("That is too many messages at once, so this one was not taken. Wait a minute.")
 
-    async def ask(self, message: Inbound) -> AsyncGenerator[ev.Live]:
-        """Accept a message and follow the turn that answers it.
+    def ask(self, message: Inbound) -> AsyncGenerator[ev.Live]:
+        """Accept a message and follow the turn that answers it."""
+        return self.follow(message.session_id, message.id, message)
 
-        The first item comes once the message is on disk, and holds the text so far. The last is its outcome.
-        """
-        session = self.session(message.session_id)
+    async def follow(self, session_id: str, message_id: str, new: Inbound | None = None) -> AsyncGenerator[ev.Live]:
+        """The first item comes once the message is on disk, and the last is its outcome."""
+        session = self.session(session_id)
         with session.watch() as feed:
-            known = session.state.outcomes.get(message.id)
-            ours = message.id in session.state.outcomes and message.id not in session.state.waiting
+            known = session.state.outcomes.get(message_id)
+            ours = message_id in session.state.outcomes and message_id not in session.state.waiting
             so_far = session.draft if ours and not known else ""
-            await self.accept(message)
+            turn = session.state.turn if ours and not known else None
+            past = session.journal.since(turn.began) if turn else []
+            if new:
+                await self.accept(new)
+            for event in past:  # Whoever comes late is told what the turn has done.
+                if isinstance(event, ev.ToolStarted | ev.ToolFinished):
+                    yield event
             yield ev.Delta(so_far)
             if known:
                 yield known
                 return
             async for item in feed:
                 if isinstance(item, ev.ReplyQueued):
-                    if message.id in item.answers:
+                    if message_id in item.answers:
                         yield item
                         return
-                elif ours := ours or message.id in _joining(item):
+                elif ours := ours or message_id in _joining(item):
                     yield item
         if session.closed:
             raise NotFound(f"The session {session.id} was deleted before it was answered.")
@@ -319,7 +330,8 @@ class Agent:
 
 def can_be_home(message: Inbound) -> bool:
     """Whether the owner would see there what they did not ask for."""
-    return message.chat.channel != ROOM and not message.lineage
+    program = message.session_id.startswith(("ipc:", "openai:"))
+    return message.chat.channel != ROOM and not message.lineage and not message.agent and not program
 
 
 def _joining(item: ev.Live) -> tuple[str, ...]:

@@ -4,16 +4,22 @@ import asyncio
 import json
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+from symbiote.agent.cast import Cast
 from symbiote.agent.history import UNKNOWN
 from symbiote.agent.session import Session
+from symbiote.agent.slices import Slices
 from symbiote.agent.state import Turn
-from symbiote.core.errors import SymbioteError
+from symbiote.core.agents import Call
+from symbiote.core.errors import StorageError, SymbioteError
 from symbiote.core.events import ApprovalAsked, ToolFinished, ToolStarted
 from symbiote.core.messages import ToolCall
+from symbiote.core.slices import Change
 from symbiote.core.taint import plain_link
 from symbiote.core.text import excerpt, shorten, well_formed
 from symbiote.core.tools import BoundCall, ToolContext, ToolError, ToolResult
@@ -46,7 +52,8 @@ class _Nest:
 
 @dataclass
 class Calls:
-    toolbox: Toolbox
+    cast: Cast
+    slices: Slices
     policy: Policy
     workspace: Workspace
     labels: Labels
@@ -83,7 +90,7 @@ class Calls:
         call = ToolCall(name, json.dumps(arguments), f"{outer.call_id}.{nest.count}")
         context = replace(outer, call_id=call.id, tainted=outer.tainted or nest.untrusted)
         try:
-            bound = self.toolbox.bind(call, outer.sender)
+            bound = outer.use(Toolbox).bind(call, outer.sender)
             if bound.tool.name == "execute_code":
                 raise ToolError("Code cannot call execute_code.")
             if concerns := await self.policy.judge(bound, context, nest.links | nest.session.state.history.links):
@@ -91,18 +98,21 @@ class Calls:
         except ToolError as error:
             nest.session.record(ToolFinished(call.id, name, str(error), failed=True))
             return ToolResult(str(error), failed=True)
-        result = await self._perform(nest.session, bound, context)
-        nest.untrusted |= bool(result.untrusted)
-        nest.links.update(map(plain_link, result.links))
-        text = nest.session.journal.redact(well_formed(result.text))
-        nest.session.record(ToolFinished(call.id, bound.tool.name, shorten(text, 500), result.failed))
+        async with self._performing(nest.session, bound, context) as (result, changes):
+            nest.untrusted |= bool(result.untrusted)
+            nest.links.update(map(plain_link, result.links))
+            text = nest.session.journal.redact(well_formed(result.text))
+            nest.session.record(
+                ToolFinished(call.id, bound.tool.name, shorten(text, 500), result.failed, state=changes)
+            )
         return replace(result, text=text)
 
     async def _vet(self, session: Session, turn: Turn, call: ToolCall) -> tuple[BoundCall, ToolContext, list[Concern]]:
         state, decision = session.state, turn.decisions.get(call.id)
         if decision in REFUSALS:
             raise ToolError(REFUSALS[decision])
-        bound = self.toolbox.bind(call, turn.opener.sender)
+        toolbox = self.cast.of(session).toolbox
+        bound = toolbox.bind(call, turn.opener.sender)
         if call.id in state.history.started and not bound.tool.traits.replay:
             raise ToolError(UNKNOWN)
         context = ToolContext(
@@ -110,7 +120,7 @@ class Calls:
             call_id=call.id,
             sender=turn.opener.sender,
             chat=turn.opener.chat,
-            services=self.services,
+            services={**self.services, Toolbox: toolbox},
             tainted=state.tainted,
             approved=True,
         )
@@ -135,12 +145,28 @@ class Calls:
     async def _run(self, session: Session, bound: BoundCall, context: ToolContext) -> None:
         self._nests[context.call_id] = nest = _Nest(session)
         try:
-            result = await self._perform(session, bound, context)
+            async with self._performing(session, bound, context) as (result, changes):
+                result = replace(result, untrusted=result.untrusted or nest.untrusted)
+                self._finish(session, context.call_id, bound.tool.name, result, changes)
         finally:
             del self._nests[context.call_id]
-        self._finish(
-            session, context.call_id, bound.tool.name, replace(result, untrusted=result.untrusted or nest.untrusted)
-        )
+
+    @asynccontextmanager
+    async def _performing(
+        self, session: Session, bound: BoundCall, context: ToolContext
+    ) -> AsyncIterator[tuple[ToolResult, tuple[Change, ...]]]:
+        """The tool's slices are held until the block has journaled its result. A failed call changes none."""
+        agent, specs = self.cast.of(session).definition, bound.tool.traits.slices
+        async with AsyncExitStack() as stack:
+            try:
+                held = await stack.enter_async_context(self.slices.holding(agent, specs, session.id, context.sender))
+                result = await self._perform(session, bound, replace(context, state=held.values))
+                changes = await self.slices.propose(held, session, {} if result.failed else result.state)
+            except StorageError:
+                raise
+            except SymbioteError as error:
+                result, changes = ToolResult(str(error), failed=True), ()
+            yield result, changes
 
     async def _perform(self, session: Session, bound: BoundCall, context: ToolContext) -> ToolResult:
         tool = bound.tool
@@ -148,7 +174,9 @@ class Calls:
         if tool.traits.effect != "none" or not tool.traits.replay:
             await session.journal.sync()
         try:
-            result = await bound.run(context)
+            result = await self.cast.of(session).definition.around_tool(
+                context, Call(tool.name, bound.arguments), partial(bound.run, context)
+            )
         except SymbioteError as error:
             result = ToolResult(str(error), failed=True, untrusted=_untrusted_error(bound, context))
         except Exception as error:
@@ -156,11 +184,15 @@ class Calls:
             result = ToolResult(f"{type(error).__name__}: {error}", failed=True)
         return replace(result, untrusted=not tool.traits.trusted) if result.untrusted is None else result
 
-    def _finish(self, session: Session, call_id: str, name: str, result: ToolResult) -> None:
+    def _finish(
+        self, session: Session, call_id: str, name: str, result: ToolResult, changes: tuple[Change, ...] = ()
+    ) -> None:
         text, untrusted = session.journal.redact(well_formed(result.text)) or "(no output)", bool(result.untrusted)
         if len(text) > LONGEST_RESULT:
             text = excerpt(text, LONGEST_RESULT, self.keep_whole(session, call_id, text, untrusted))
-        session.record(ToolFinished(call_id, name, text, result.failed, result.images, untrusted, result.links))
+        session.record(
+            ToolFinished(call_id, name, text, result.failed, result.images, untrusted, result.links, changes)
+        )
 
     def keep_whole(self, session: Session, name: str, text: str, untrusted: bool) -> str:
         """Save a text that the model is shown only in part, and say where it is."""

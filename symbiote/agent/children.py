@@ -30,7 +30,7 @@ class Children:
             raise ToolError(f"{self.most_running} sub-agents are running, which is the most. Wait, or do it yourself.")
         # The asker and the chat are the parent's, so the policy gives it the same rights and no more.
         message = Inbound(session_id=child_id, id="task", text=task, sender=context.sender, chat=context.chat)
-        message = replace(message, source="parent", lineage=lineage, max_steps=max_steps)
+        message = replace(message, source="parent", lineage=lineage, max_steps=max_steps, agent=parent.state.agent)
         if child_id not in parent.state.children:
             parent.record(ChildStarted(child_id))
         await self.agent.accept(_labelled(message, parent))
@@ -93,9 +93,10 @@ class Children:
 
 
 def _labelled(message: Inbound, writer: Session) -> Inbound:
-    """The taint goes along, and of the links only those that the writer did not compose."""
+    """The taint and the hop count go along, and of the links only those that the writer did not compose."""
     links = links_in(message.text) & writer.state.history.links
-    return replace(message, untrusted=writer.state.tainted, links=tuple(sorted(links)))
+    cause = writer.state.turn or writer.state.first
+    return replace(message, untrusted=writer.state.tainted, links=tuple(sorted(links)), hops=cause.hops if cause else 0)
 
 
 def _describe(child: Session, length: int) -> str:

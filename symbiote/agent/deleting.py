@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from symbiote.agent.agent import Agent
+from symbiote.agent.slices import Slices
 from symbiote.core import events as ev
 from symbiote.core.memory import Memory, record_id
 from symbiote.journal.blobs import Blobs
@@ -17,6 +18,7 @@ class Deleter:
     memory: Memory
     system: System
     blobs: Blobs
+    slices: Slices
 
     async def delete(self, session_id: str) -> None:
         await asyncio.shield(self._delete(session_id))  # A caller who hangs up must not leave it half done.
@@ -34,6 +36,7 @@ class Deleter:
             if found := await self.memory.get(ids):
                 await self.memory.remove([record.id for record in found])
                 await self.memory.commit()
+            await self.slices.drop(session_id)
             permits = [row.key for row in self.system.rows(Permit).values() if row.session_id == session_id]
             self.system.remove(Permit, *permits)
             self.system.remove(Title, session_id)

@@ -3,26 +3,30 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from symbiote.agent.calls import Calls
+from symbiote.agent.cast import Cast
 from symbiote.agent.draft import LiveDraft
 from symbiote.agent.prompt import Prompt
 from symbiote.agent.remembering import Remembering
 from symbiote.agent.session import Session
 from symbiote.agent.silence import spoken
+from symbiote.agent.slices import Slices
 from symbiote.agent.state import State, Turn
 from symbiote.agent.summaries import account
 from symbiote.agent.temperature import temperature
 from symbiote.agent.window import Window
 from symbiote.config.settings import SessionSettings
 from symbiote.core import events as ev
+from symbiote.core.agents import TurnContext
+from symbiote.core.errors import StorageError, SymbioteError
 from symbiote.core.inbound import Inbound
-from symbiote.core.models import ModelRequest, Models, OverBudget, ProviderError, TooLong
+from symbiote.core.models import ModelRequest, OverBudget, ProviderError, TooLong
 from symbiote.journal.blobs import Blobs
 from symbiote.security.rates import RateLimit
-from symbiote.tools.registry import Toolbox
 
 log = logging.getLogger(__name__)
 
@@ -33,14 +37,18 @@ GAVE_UP = f"Symbiote went down {TRIES} times while working on this, so I gave it
 REPORT = "An agent ran out of steps. In its voice, tell the user what has been done and what is left."
 
 
+class _Over(BaseException):
+    """The turn has ended or is held, with no answer for middleware to see. Like a cancellation, it is no error."""
+
+
 @dataclass
 class Loop:
     settings: SessionSettings
-    models: Models
+    cast: Cast
     prompt: Prompt
     window: Window
     remembering: Remembering
-    toolbox: Toolbox
+    slices: Slices
     calls: Calls
     blobs: Blobs
     tell_owner: Callable[[str], None]
@@ -49,8 +57,20 @@ class Loop:
     async def run(self, session: Session) -> None:
         """Carry the session's turn to its end, or until it is held for the owner's approval."""
         try:
-            while (turn := session.state.turn) and (not turn.held or session.state.release()):
-                await self._step(session, turn)
+            turn = session.state.turn
+            if turn and turn.replied:
+                session.record(ev.TurnEnded("answered"))
+            elif turn and turn.crashes >= TRIES and turn.answer is None:
+                session.end_turn(GAVE_UP, "failed", "crashes")
+            elif turn and _can_go_on(session.state):
+                agent = (await self.cast.resolve(session.state.agent)).definition
+                answer = await agent.around_turn(_context(session, turn), partial(self._work, session))
+                if _can_go_on(session.state):
+                    self._answer(session, answer)
+        except _Over:
+            pass
+        except StorageError:
+            raise
         except OverBudget as error:
             session.end_turn(_for_audience(session, str(error), "My allowance for today is used up."), "refused")
         except ProviderError as error:
@@ -60,16 +80,20 @@ class Loop:
             session.end_turn(text, "failed")
             if not session.private and self._reports.take(session.id):
                 self.tell_owner(f"I could not answer in {session.id}. {error}")
+        except SymbioteError as error:
+            if session.state.turn:
+                session.end_turn(str(error), "failed")
+
+    async def _work(self, session: Session) -> str:
+        while (turn := session.state.turn) and _can_go_on(session.state):
+            if turn.answer is not None:
+                return turn.answer
+            await self._step(session, turn)
+        raise _Over
 
     async def _step(self, session: Session, turn: Turn) -> None:
         state = session.state
-        if turn.replied:
-            session.record(ev.TurnEnded("answered"))
-        elif turn.answer is not None:
-            self._answer(session, turn.answer)
-        elif turn.crashes >= TRIES:
-            session.end_turn(GAVE_UP, "failed", "crashes")
-        elif turn.held:
+        if turn.held:
             session.record(ev.ApprovalDecided(turn.held.call_id, state.release() or "withdrawn"))
         elif state.history.open_calls:
             await self.calls.run(session, turn)
@@ -79,7 +103,7 @@ class Loop:
             await self._attach(session, news)
         elif stuck := turn.progress.stuck():
             session.end_turn(_for_audience(session, stuck, "I could not do that."), "answered", "stuck")
-        elif turn.steps + turn.blinks * self.settings.max_iterations == turn.opener.max_steps:
+        elif turn.replies == turn.opener.max_steps:
             await self._report(session, turn)
         elif turn.steps < self.settings.max_iterations:
             await self._ask(session, turn)
@@ -89,13 +113,16 @@ class Loop:
             await self._report(session, turn)
 
     async def _attach(self, session: Session, news: list[Inbound]) -> None:
-        recalled = await self.remembering.recall(session, news, await self.window.limit(session))
+        recalls = self.cast.of(session).definition.recall
+        recalled = await self.remembering.recall(session, news, await self.window.limit(session)) if recalls else ()
         session.record(ev.ContextAttached(tuple(each.id for each in news), self.prompt.note(news[-1]), recalled))
 
     async def _ask(self, session: Session, turn: Turn) -> None:
-        history = session.state.history
-        system = session.journal.redact(self.prompt.system(turn.opener))
-        tools = self.toolbox.offered(turn.opener.sender)
+        history, role, sender = session.state.history, self.cast.of(session), turn.opener.sender
+        async with self.slices.holding(role.definition, role.definition.slices, session.id, sender) as held:
+            context = _context(session, turn, held.values)
+        system = session.journal.redact(await self.prompt.system_of(role.definition, context, turn.opener))
+        tools = role.toolbox.offered(sender)
         gauge, limit = self.window.gauge(history, system, tools), await self.window.limit(session)
         for squeezes in range(SQUEEZES + 1):
             await self.window.fit(session, gauge, limit)
@@ -116,24 +143,30 @@ class Loop:
                 squeezed=squeezes == SQUEEZES,
             )
             try:
-                return await self._generate(session, turn, request)
+                return await self._generate(session, turn, context, request)
             except TooLong as error:
                 session.record(ev.ModelFailed(_for_audience(session, str(error), "The request was too long.")))
                 limit = min(error.limit, request.input_tokens)
         return None
 
-    async def _generate(self, session: Session, turn: Turn, request: ModelRequest) -> None:
+    async def _generate(self, session: Session, turn: Turn, context: TurnContext, request: ModelRequest) -> None:
         """Record the model's reply, unless a new message comes first; the next pass then shows it to the model."""
         if session.state.news():
             return
-        draft = LiveDraft(session)
+        draft, role = LiveDraft(session), self.cast.of(session)
+        session.generating = cut = asyncio.timeout(None)
         try:
-            async with asyncio.timeout(None) as session.generating:
-                reply = await self.models.complete(request, draft)
+            async with cut:
+                reply = await role.definition.around_model(context, request, lambda it: role.models.complete(it, draft))
         except TimeoutError:
-            return
+            if not cut.expired():
+                raise
         else:
-            session.record(ev.ModelReplied(reply.message, reply.model, reply.usage))
+            session.generating = None
+            specs = [each for each in role.definition.slices if each.name in reply.state and each.scope == "session"]
+            async with self.slices.holding(role.definition, specs, session.id, context.sender) as held:
+                changes = await self.slices.propose(held, session, reply.state)
+                session.record(ev.ModelReplied(reply.message, reply.model, reply.usage, state=changes))
         finally:
             session.generating = None
             if turn.answer is None:
@@ -150,10 +183,27 @@ class Loop:
     async def _report(self, session: Session, turn: Turn) -> None:
         history, limit = session.state.history, await self.window.limit(session)
         work = [message for message, _ in history.split(turn.began, turn.began)[1]]
-        report = await account(self.models, session, REPORT, history.summary, work, limit, "blink")
+        report = await account(self.cast.of(session).models, session, REPORT, history.summary, work, limit, "blink")
         done = ", ".join(f"{name} ×{count}" for name, count in turn.progress.done.items()) or "nothing"
         text = f"I ran out of steps before finishing. Done so far: {done}. Say “continue” for what is left."
         session.end_turn(f"{text}\n\n{spoken(report or '')}".strip(), "answered", "iterations")
+
+
+def _can_go_on(state: State) -> bool:
+    return bool(state.turn and not state.turn.replied and (not state.turn.held or state.release()))
+
+
+def _context(session: Session, turn: Turn, state: Mapping[str, str] | None = None) -> TurnContext:
+    opener = turn.opener
+    return TurnContext(
+        agent=session.state.agent,
+        session_id=session.id,
+        sender=opener.sender,
+        message_id=opener.id,
+        text=opener.text,
+        step=turn.replies,
+        state=state or {},
+    )
 
 
 def _rest_of_burst(state: State) -> float:

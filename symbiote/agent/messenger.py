@@ -1,18 +1,20 @@
 """Lets a tool act on a channel."""
 
 import asyncio
+import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from symbiote.agent.agent import Agent
 from symbiote.channels import http
+from symbiote.channels.ipc import IpcChannel
 from symbiote.channels.rooms import Rooms
 from symbiote.channels.supervisor import Services, Supervised
 from symbiote.core.channels import Action, Outgoing
 from symbiote.core.errors import Invalid, NotFound, SymbioteError
-from symbiote.core.events import Sent
+from symbiote.core.events import Sent, ToolStarted
 from symbiote.core.inbound import Inbound
-from symbiote.core.people import Chat
+from symbiote.core.people import IPC, Chat
 from symbiote.core.rooms import ROOM, to_room
 
 SECONDS = 120
@@ -23,6 +25,7 @@ class ChannelMessenger:
     agent: Agent
     services: Services
     rooms: Rooms
+    ipc: IpcChannel
 
     async def send(self, message: Outgoing, untrusted: bool = False) -> str:
         """One attempt, so that the model learns whether it went."""
@@ -45,6 +48,19 @@ class ChannelMessenger:
             raise NotFound("Over http, text can be sent only to a session that exists and is not a sub-agent's.")
         await self.agent.accept(replace(notice, untrusted=untrusted))
         return message.id
+
+    async def ask_peer(self, session_id: str, message: Outgoing, untrusted: bool) -> str:
+        """Each message of a turn to one peer is a further hop, or a model could get round the limit by repeating."""
+        if message.files:
+            raise Invalid(f"Over {IPC}, only text can be sent.")
+        session, name = self.agent.session(session_id), message.chat.id
+        turn = session.state.turn
+        assert turn
+        started = (each for each in session.journal.since(turn.began) if isinstance(each, ToolStarted))
+        calls = (json.loads(each.arguments) for each in started if each.tool == "message")
+        sent = sum((each.get("channel"), str(each.get("chatId"))) == (IPC, name) for each in calls)
+        text, hops = self.agent.shelf.redact(message.text), turn.hops + max(sent, 1)
+        return await self.ipc.ask(name, text, origin=session_id, message_id=message.id, hops=hops, untrusted=untrusted)
 
     async def act(self, channel: str, action: Action) -> str:
         async with asyncio.timeout(SECONDS):

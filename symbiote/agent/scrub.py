@@ -77,6 +77,7 @@ class Scrub:
                 if text == FORGOTTEN:
                     self.blobs.update(image.blob for image in message.images)
                     message = replace(message, images=())
+                message = replace(message, earlier=self._echo(message.earlier), guidance=self._echo(message.guidance))
                 return replace(event, message=replace(message, text=text, quoted=self._echo(message.quoted)))
             case ev.ContextAttached():
                 kept = tuple(each for each in event.recalled if each.id not in self._all_ids)

@@ -32,6 +32,7 @@ class Turn:
     steps: int = 0
     """Since the last blink."""
     blinks: int = 0
+    replies: int = 0
     progress: Progress = field(default_factory=Progress)
     held: ev.ApprovalAsked | None = None
     decisions: dict[str, str] = field(default_factory=dict)
@@ -41,6 +42,10 @@ class Turn:
     paused: bool = False
     answer: str | None = None
     replied: bool = False
+
+    @property
+    def hops(self) -> int:
+        return max(message.hops for message in (self.opener, *self.messages))
 
     def takes(self, message: Inbound) -> bool:
         """Whether this message joins the turn, and may stop it, rather than wait for the next."""
@@ -73,6 +78,10 @@ class State:
     @property
     def settled(self) -> bool:
         return not (self.turn or self.waiting or self.unsent or self.unabsorbed)
+
+    @property
+    def agent(self) -> str:
+        return self.first.agent if self.first else ""
 
     @property
     def is_child(self) -> bool:
@@ -118,7 +127,7 @@ class State:
                     history.measured = event.usage.input_tokens, history.size
                 history.add(reply, event.seq)
                 if turn:
-                    turn.steps += 1
+                    turn.steps, turn.replies = turn.steps + 1, turn.replies + 1
                     turn.answer = None if reply.calls else reply.text
             case ev.ToolStarted():
                 history.started.add(event.call_id)
@@ -205,6 +214,8 @@ class State:
         for accepted in shown:
             message = accepted.message
             text, untrusted = as_said(message), message.untrusted or not message.sender.is_owner
+            if message.earlier:
+                self.history.add(UserMessage(message.earlier, untrusted=untrusted), accepted.seq)
             self.history.links.update(message.links)
             if not message.untrusted and (message.sender.is_owner or not message.chat.shared):
                 self.history.links |= links_in(message.text)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from symbiote.agent.calls import Calls
+from symbiote.agent.cast import Cast
 from symbiote.agent.history import BYTES_PER_TOKEN, History, clipped, size_of
 from symbiote.agent.remembering import Remembering
 from symbiote.agent.session import Session
@@ -12,7 +13,7 @@ from symbiote.agent.summaries import account, transcript
 from symbiote.core.events import Summary
 from symbiote.core.inbound import Inbound
 from symbiote.core.messages import AssistantMessage, Message, UserMessage
-from symbiote.core.models import Models, ToolSpec
+from symbiote.core.models import ToolSpec
 from symbiote.core.text import shorten
 
 LEVELS = ((0.9, 0.1), (0.8, 0.2), (0.7, 0.3))
@@ -42,15 +43,17 @@ class Gauge:
 
 
 class Window:
-    def __init__(self, models: Models, remembering: Remembering, calls: Calls, most_tokens: int) -> None:
-        self._models = models
+    def __init__(self, cast: Cast, remembering: Remembering, calls: Calls, most_tokens: int) -> None:
+        self._cast = cast
         self._remembering = remembering
         self._calls = calls
         self._most_tokens = most_tokens
         self._tools: tuple[Sequence[ToolSpec], int] = ((), 0)
 
     async def limit(self, session: Session | None) -> int:
-        return min(await self._models.window(session.state.model if session else ""), self._most_tokens)
+        return min(
+            await self._cast.of(session).models.window(session.state.model if session else ""), self._most_tokens
+        )
 
     def gauge(self, history: History, system: str, tools: Sequence[ToolSpec]) -> Gauge:
         if tools is not self._tools[0]:
@@ -93,7 +96,7 @@ class Window:
 
     async def _summarise(self, session: Session, dropped: list[Message], limit: int) -> str:
         so_far = session.state.history.summary
-        if text := await account(self._models, session, SUMMARISE, so_far, dropped, limit, "summary"):
+        if text := await account(self._cast.of(session).models, session, SUMMARISE, so_far, dropped, limit, "summary"):
             return text
         # With no model, the start of each thing that the user said is the best trace.
         said = [

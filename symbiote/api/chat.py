@@ -11,22 +11,27 @@ from pydantic import Field
 
 from symbiote.agent.agent import GUEST_MAIN, Agent, Stopping
 from symbiote.agent.attachments import Attachments
+from symbiote.agent.cast import Cast
 from symbiote.api.files import read_form
-from symbiote.api.wire import EventStream, answer, body, caller, use
+from symbiote.api.wire import CALLER, EventStream, answer, body, caller, owner_only, use
 from symbiote.channels.http import chat_of
+from symbiote.channels.ipc import Envelope
 from symbiote.channels.rooms import Rooms
 from symbiote.config.section import Section, validate
 from symbiote.core import events as ev
-from symbiote.core.errors import Forbidden, Invalid
+from symbiote.core.errors import Forbidden, Invalid, NotFound
 from symbiote.core.inbound import Inbound, check_session_id, new_id
 from symbiote.core.messages import Image
+from symbiote.core.people import IPC, Chat
 from symbiote.core.rooms import room_of
+from symbiote.core.text import shorten
 from symbiote.journal.blobs import Blobs
+from symbiote.security.people import guest_named
 
 routes = web.RouteTableDef()
 FAILURES = {"failed": 502, "refused": 429}
-CHANNEL_PREFIXES = ("discord:", "whatsapp:")
-GIVEN_PREFIXES = ("owner:", "room:", "sub:", "task:", "ipc:")
+CHANNEL_PREFIXES = ("discord:", "whatsapp:", "agent:")
+GIVEN_PREFIXES = ("owner:", "room:", "sub:", "task:", "ipc:", "openai:")
 
 
 class ChatBody(Section):
@@ -34,19 +39,27 @@ class ChatBody(Section):
     message: str | None = Field(default=None, description="Another name for text.")
     session_id: str | None = Field(default=None, description="By default, the caller's main chat.")
     message_id: str | None = Field(default=None, min_length=1, max_length=200, description="A repeat starts nothing.")
+    agent: str = Field(default="", description="A named agent. By default the session's, or else the personal one.")
+    user: str | None = Field(default=None, description="With the owner's token: speak as this guest.")
     images: list[str] = Field(default=[], max_length=10, description="Pictures, as base64 or data: URLs.")
+    ipc: Envelope | None = Field(default=None, description="Sent by another agent, with a signed request.")
     stream: bool = False
     wait: bool = True
 
 
-def chosen_session(session_id: str | None, request: web.Request) -> str:
+def agents_of(request: web.Request) -> list[str]:
+    """Those that the caller may talk to. The personal one has the empty name."""
+    return ["", *use(request, Cast).names(caller(request))]
+
+
+def chosen_session(session_id: str | None, request: web.Request, name: str = "") -> str:
     """The session that a caller means. Nobody may begin one whose id is kept for somebody else."""
     person, agent = caller(request), use(request, Agent)
     if session_id is None:
-        return agent.main_id(person)
+        return agent.main_id(person, name)
     kept = (*CHANNEL_PREFIXES, GUEST_MAIN, *(() if person.is_owner else GIVEN_PREFIXES))
     prefix = next(filter(check_session_id(session_id).startswith, kept), None)
-    if prefix and session_id != agent.main_id(person) and not agent.session(session_id).state.first:
+    if prefix and session_id != agent.main_id(person, name) and not agent.session(session_id).state.first:
         raise Forbidden(f'Session ids that start with "{prefix}" are given out by Symbiote. Choose another id.')
     if person.is_owner and (place := room_of(session_id)):
         use(request, Rooms).get(place[0])
@@ -78,12 +91,12 @@ async def _read(request: web.Request) -> tuple[Inbound, ChatBody]:
         raise Invalid("text is missing or empty.")
     message = _inbound(sent, text, request)
     if files or sent.images:
-        images = tuple([await _image(each, use(request, Blobs)) for each in sent.images])
+        images = tuple([await stored_image(each, use(request, Blobs)) for each in sent.images])
         message = await use(request, Attachments).take(replace(message, images=images), files)
     return message, sent
 
 
-async def _image(encoded: str, blobs: Blobs) -> Image:
+async def stored_image(encoded: str, blobs: Blobs) -> Image:
     try:
         data = base64.b64decode(encoded.rpartition(",")[2])
     except ValueError:
@@ -92,14 +105,22 @@ async def _image(encoded: str, blobs: Blobs) -> Image:
 
 
 def _inbound(sent: ChatBody, text: str, request: web.Request) -> Inbound:
-    sender, agent = caller(request), use(request, Agent)
+    agent, allowed = use(request, Agent), agents_of(request)
+    if sent.user is not None:
+        owner_only(request)
+        request[CALLER] = guest_named(sent.user)
     if sent.message_id and agent.shelf.redact(sent.message_id) != sent.message_id:
         raise Invalid("messageId holds a secret, which cannot be stored.")
-    session_id = chosen_session(sent.session_id, request)
+    if sent.agent and sent.agent not in allowed:
+        raise NotFound(f"There is no agent {shorten(sent.agent, 40)} for you here.")
+    session_id = chosen_session(sent.session_id, request, sent.agent)
+    if (name := sent.agent or agent.session(session_id).state.agent) not in allowed:
+        raise Forbidden(f"The session {session_id} is with an agent that you cannot reach.")
     return Inbound(
         session_id=session_id,
         text=text,
-        sender=sender,
+        sender=caller(request),
+        agent=name,
         chat=chat_of(session_id),
         id=sent.message_id or new_id(),
     )

@@ -14,6 +14,8 @@ from aiohttp import web
 from symbiote.config.load import Config
 from symbiote.core.errors import Busy, Forbidden, StorageError, SymbioteError
 from symbiote.core.people import OWNER, Person
+from symbiote.core.signing import BadSignature
+from symbiote.security.peers import HEADERS, Peers
 from symbiote.security.people import People, token_id
 from symbiote.security.rates import RateLimit
 
@@ -21,6 +23,8 @@ EVERY_ADDRESS = ("0.0.0.0", "::")
 GUESSES_A_MINUTE = 20
 REQUESTS_A_MINUTE = {"owner": 600_000, "guest": 1200}
 GUEST_STREAMS = 16
+PEER = web.RequestKey("peer", str)
+"""The name of the agent that signed the request, if one did."""
 
 
 class Unauthorized(SymbioteError):
@@ -47,6 +51,7 @@ class _Visit:
 class Guard:
     def __init__(self, config: Config, people: People) -> None:
         self._people = people
+        self._peers = Peers(config.settings.ipc, config.home.state, config.redact)
         self._guesses = RateLimit(GUESSES_A_MINUTE)
         self._requests = {role: RateLimit(most) for role, most in REQUESTS_A_MINUTE.items()}
         self._visits: set[_Visit] = set()
@@ -69,7 +74,8 @@ class Guard:
     async def visit(self, request: web.Request, is_stream: bool) -> AsyncIterator[Person]:
         """Identify the caller and hold them to their limits. The block is cut short if their token is revoked."""
         token = self._token_of(request)
-        person = self._person(request, token)
+        signed = any(name in request.headers for name in HEADERS)
+        person = await self._peer(request) if signed else self._person(request, token)
         if not (limit := self._requests[person.role]).take(person.id):
             raise TooOften("requests", limit)
         if is_stream and not person.is_owner and self._streams(person) >= GUEST_STREAMS:
@@ -127,6 +133,18 @@ class Guard:
         if not self._guesses.take(request.remote or ""):
             raise TooOften("sign-ins with a token that is not valid", self._guesses)
         raise Unauthorized("That token is not valid.")
+
+    async def _peer(self, request: web.Request) -> Person:
+        """A signature covers neither method, path nor content type, so it may stand for only one of each."""
+        if (request.method, request.path) != ("POST", "/api/v1/chat") or request.content_type.startswith("multipart/"):
+            raise Unauthorized("A signature opens only POST /api/v1/chat, with a JSON body.")
+        name, timestamp, signature = (request.headers.get(each, "") for each in HEADERS)
+        try:
+            person = await self._peers.admit(name, timestamp, signature, await request.read())
+        except BadSignature as error:
+            raise Unauthorized(str(error)) from None
+        request[PEER] = name
+        return person
 
     def _streams(self, person: Person) -> int:
         return sum(each.is_stream and each.person == person and bool(each.request.transport) for each in self._visits)

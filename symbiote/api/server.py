@@ -16,6 +16,7 @@ from symbiote.api import (
     graph,
     heartbeat,
     memory,
+    openai,
     page,
     people,
     persona,
@@ -29,6 +30,7 @@ from symbiote.api import (
     whatsapp,
 )
 from symbiote.api.guard import Guard, TooOften, Unauthorized
+from symbiote.api.openai_wire import shaped_errors
 from symbiote.api.wire import CALLER, LARGEST_BODY, SERVICES, answer, use
 from symbiote.config.load import Config
 from symbiote.core import errors
@@ -44,6 +46,7 @@ RESOURCES = (
     approvals,
     people,
     chat,
+    openai,
     sessions,
     memory,
     graph,
@@ -78,7 +81,7 @@ HEADERS = {
 
 
 def make_app(services: Mapping[type, Any]) -> web.Application:
-    app = web.Application(middlewares=[_front], client_max_size=LARGEST_BODY)
+    app = web.Application(middlewares=[shaped_errors, _front], client_max_size=LARGEST_BODY)
     app[SERVICES] = services
     app.on_response_prepare.append(_add_headers)
     for resource in RESOURCES:

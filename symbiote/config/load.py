@@ -37,13 +37,14 @@ class Config:
         return self.env.get(TOKEN, "")
 
 
-def load(home: Home, path: Path | None = None) -> Config:
+def load(home: Home, path: Path | None = None, over: Mapping[str, Any] | None = None) -> Config:
+    """The keys of `over` take the place of the file's."""
     stored = read_env(home.env)
     env = stored | {name: value for name, value in os.environ.items() if value}
     file = (path or home.settings).absolute()
     written = read_settings(file) if path or file.exists() else {}
     try:
-        raw = _expand(written, env, "", home.env)
+        raw = _expand({**written, **over} if over and isinstance(written, dict) else written, env, "", home.env)
         settings = validate(Settings, raw)
     except Invalid as error:
         raise Invalid(f"{file}: {error}.") from None

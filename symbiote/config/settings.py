@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from symbiote.config.mcp import McpServerSettings
 from symbiote.config.section import Section
@@ -158,10 +158,48 @@ class BudgetSettings(Section):
     daily_usd: float = Field(default=10, ge=0, description="The most that model requests may cost in a day.")
 
 
+class AgentSettings(Section):
+    module: str = Field(
+        pattern=r"^.+:\w+$",
+        description='Where the Agent is: "package.module:name", or "file.py:name" beside the settings.',
+    )
+    guests: bool = Field(default=False, description="Every guest may talk to it, and so use its own tools.")
+
+
 class CronSettings(Section):
     heartbeat: str | None = Field(
         default=None, description="A cron line for heartbeats, in place of the default rhythm."
     )
+
+
+PeerName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.@-]{1,64}$")]
+
+
+class PeerSettings(Section):
+    secret: str = Field(min_length=8, repr=False, description="The secret that both agents hold.")
+    url: Url | None = Field(default=None, description="Its address. Without one, it can write but not be written to.")
+    role: Literal["guest", "owner"] = Field(default="guest", description="The rights that it has here.")
+
+
+def _peer(value: Any) -> Any:
+    return {"secret": value} if isinstance(value, str) else value
+
+
+class IpcSettings(Section):
+    id: PeerName | None = Field(default=None, description="This agent's name in other agents' keyrings.")
+    keyring: dict[PeerName, Annotated[PeerSettings, BeforeValidator(_peer)]] = Field(
+        default={}, description="Each other agent by its id: a secret, or {secret, url, role}."
+    )
+    max_hops: int = Field(default=6, ge=1, description="The longest chain of messages between agents.")
+    timeout_seconds: float = Field(default=300, gt=0, description="How long to wait for another agent's answer.")
+
+    @model_validator(mode="after")
+    def _named(self) -> Self:
+        if not self.id and any(peer.url for peer in self.keyring.values()):
+            raise ValueError('writing to another agent needs "id", the name that it knows this one by')
+        if self.id in self.keyring:
+            raise ValueError('"id" is also in the keyring. Two agents need two names')
+        return self
 
 
 class Settings(Section):
@@ -180,7 +218,9 @@ class Settings(Section):
     memory: MemorySettings = Field(default_factory=MemorySettings)
     guests: GuestSettings = Field(default_factory=GuestSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
+    agents: dict[str, AgentSettings] = Field(default={}, description="More agents to host, by name.")
     cron: CronSettings = Field(default_factory=CronSettings)
+    ipc: IpcSettings = Field(default_factory=IpcSettings)
     home_session: str | None = Field(
         default=None,
         pattern=f"^{SESSION_ID}$",

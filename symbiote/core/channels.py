@@ -141,3 +141,6 @@ class Messenger(Protocol):
     async def send(self, message: Outgoing, untrusted: bool = False) -> str: ...
 
     async def act(self, channel: str, action: Action) -> str: ...
+
+    async def ask_peer(self, session_id: str, message: Outgoing, untrusted: bool) -> str:
+        """Write from this session to another agent, and return its answer."""

@@ -7,6 +7,7 @@ from symbiote.core.inbound import Inbound
 from symbiote.core.messages import AssistantMessage, Image
 from symbiote.core.models import Usage
 from symbiote.core.people import Chat
+from symbiote.core.slices import Change
 
 Outcome = Literal["answered", "silent", "stopped", "awaiting_approval", "failed", "refused"]
 EVENT_TYPES: dict[str, type["Event"]] = {}
@@ -85,6 +86,7 @@ class ModelReplied(Event, name="model.replied"):
     message: AssistantMessage
     model: str
     usage: Usage
+    state: tuple[Change, ...] = ()
 
 
 @dataclass
@@ -108,6 +110,7 @@ class ToolFinished(Event, name="tool.finished"):
     images: tuple[Image, ...] = ()
     untrusted: bool = False
     links: tuple[str, ...] = ()
+    state: tuple[Change, ...] = ()
 
 
 @dataclass

@@ -46,6 +46,8 @@ class Inbound:
 
     The model is shown both with the next one. A heartbeat starts with an empty history.
     """
+    agent: str = ""
+    """The named agent that it is for. A session's first message settles that for all the others."""
     origin: str = ""
     """The session that wrote it, if an agent did."""
     untrusted: bool = False
@@ -54,6 +56,12 @@ class Inbound:
     """The URLs in an untrusted text that no model composed."""
     lineage: tuple[str, ...] = ()
     """For a sub-agent, the sessions above it; the last is its parent."""
+    hops: int = 0
+    """How many messages between agents led to it."""
+    guidance: str = ""
+    """A client's system message, which holds for this turn and never becomes a memory."""
+    earlier: str = ""
+    """What a client says came before, in a conversation that this session has not seen. It is no memory either."""
     max_steps: int | None = None
     recall_since: float | None = None
     """In place of what is relevant, all that was said from this time on is recalled."""

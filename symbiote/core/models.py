@@ -1,7 +1,7 @@
 """What the loop asks of a model, and the Protocols that answer."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from symbiote.core.errors import Busy, SymbioteError
@@ -64,6 +64,8 @@ class ModelReply:
     message: AssistantMessage
     usage: Usage
     model: str
+    state: Mapping[str, str] = field(default_factory=dict)
+    """New values for the session's slices, from a worker."""
 
 
 class ProviderError(SymbioteError):

@@ -27,6 +27,8 @@ class Person:
 
 PARENT = "parent"
 """The channel on which a sub-agent answers."""
+IPC = "ipc"
+"""The channel of other agents."""
 OWNER = Person("owner", "owner")
 
 

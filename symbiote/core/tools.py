@@ -1,13 +1,14 @@
 """What a tool is, and what it is handed."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar
 
 from symbiote.core.errors import SymbioteError
 from symbiote.core.messages import Image
 from symbiote.core.models import ToolSpec
 from symbiote.core.people import Chat, Person
+from symbiote.core.slices import SliceSpec
 
 T = TypeVar("T")
 Effect = Literal["none", "workspace", "outside"]
@@ -26,6 +27,8 @@ class ToolResult:
     """Set by a tool that knows better, for this one result, than its traits."""
     links: tuple[str, ...] = ()
     """The URLs that stand in fetched content. The model may follow these without asking."""
+    state: Mapping[str, str] = field(default_factory=dict)
+    """New values for the tool's slices."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,8 @@ class ToolContext:
     tainted: bool = False
     """The model's context holds text that an outsider may have written."""
 
+    state: Mapping[str, str] = field(default_factory=dict)
+    """Those of the tool's slices that have a value."""
     approved: bool = False
     """The call has passed the policy, which asks the owner about any command that cannot be sandboxed."""
 
@@ -62,6 +67,9 @@ class Traits:
     """Its output holds no text that an outsider could have written."""
     needs: str = ""
     """The extra without which it cannot run."""
+    ask: bool = False
+    """Every call needs the owner's approval."""
+    slices: tuple[SliceSpec, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

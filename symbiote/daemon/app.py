@@ -17,6 +17,7 @@ from symbiote.api.guard import EVERY_ADDRESS
 from symbiote.api.server import make_app
 from symbiote.channels.supervisor import Services
 from symbiote.config.load import Config
+from symbiote.core.agents import Definition
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.models import Models
 from symbiote.core.tools import Tool
@@ -36,21 +37,28 @@ log = logging.getLogger(__name__)
 
 
 class Daemon:
-    def __init__(self, config: Config, models: Models | None = None, tools: Sequence[Tool] = ()) -> None:
-        """`models` stands in for the provider chain, and `tools` join the built-in ones."""
+    def __init__(
+        self,
+        config: Config,
+        models: Models | None = None,
+        tools: Sequence[Tool] = (),
+        agents: Sequence[Definition] = (),
+    ) -> None:
+        """`models` stands in for the provider chain. `tools` and `agents` join those of the settings."""
         self.config = config
         self.url = ""
         self._stops = AsyncExitStack()
         try:
-            self.services = wire(config, models, tools)
+            self.services = wire(config, models, tools, agents)
         except Invalid as error:
             raise Invalid(f"{config.path}: {error}") from None
         self.agent, self.chain = self.services.use(Agent), self.services.use(Chain)
         self.channels = self.services.use(Outbox).channels
 
-    async def start(self) -> None:
+    async def start(self, listen: bool = True) -> None:
         try:
-            await self._listen()
+            if listen:
+                await self._listen()
             self._stops.push_async_callback(self.chain.close)
             for part in Store, Processes, Browser, Speech:
                 self._stops.push_async_callback(self.services[part].close)
@@ -62,7 +70,8 @@ class Daemon:
             self.agent.start()
             self._stops.push_async_callback(use(Runs).close)
             self._keep(use(Clock).run())
-            self._keep(self._warm_up())
+            if use(Models) is self.chain:
+                self._keep(self._warm_up())
         except BaseException:
             await self.stop()
             raise

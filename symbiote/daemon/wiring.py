@@ -9,6 +9,7 @@ from symbiote.agent.agent import Agent
 from symbiote.agent.approvals import Approvals
 from symbiote.agent.attachments import Attachments
 from symbiote.agent.calls import Calls
+from symbiote.agent.cast import Cast, Role
 from symbiote.agent.children import Children
 from symbiote.agent.choice import choose_model
 from symbiote.agent.commands import Command, Commands
@@ -21,22 +22,27 @@ from symbiote.agent.messenger import ChannelMessenger
 from symbiote.agent.outbox import Outbox
 from symbiote.agent.prompt import Prompt
 from symbiote.agent.remembering import Remembering
+from symbiote.agent.slices import Slices
 from symbiote.agent.status import Monitor
+from symbiote.agent.threads import Threads
 from symbiote.agent.window import Window
 from symbiote.api.guard import Guard
 from symbiote.channels import http
+from symbiote.channels.ipc import IpcChannel
 from symbiote.channels.rooms import Rooms
 from symbiote.channels.supervisor import Services, Supervised
 from symbiote.channels.table import services
 from symbiote.config.load import Config
+from symbiote.core.agents import Definition
 from symbiote.core.channels import Messenger, Voice
 from symbiote.core.errors import Invalid
 from symbiote.core.memory import Absorbing, CoreMemory, Forgetting, Importing, Memory
 from symbiote.core.models import Models
-from symbiote.core.people import PARENT, Chat, Person
+from symbiote.core.people import IPC, PARENT, Chat, Person
 from symbiote.core.rooms import ROOM
 from symbiote.core.schedule import Scheduler
 from symbiote.core.tools import InnerCalls, SubAgents, Tool
+from symbiote.daemon.agents import configured_agents
 from symbiote.journal.blobs import Blobs
 from symbiote.journal.shelf import Shelf
 from symbiote.journal.system import System
@@ -85,12 +91,13 @@ class Parts(dict[type, Any]):
         return part
 
 
-def wire(config: Config, models: Models | None, tools: Sequence[Tool]) -> Parts:
+def wire(config: Config, models: Models | None, tools: Sequence[Tool], agents: Sequence[Definition] = ()) -> Parts:
     parts = Parts({Config: config})
     _storage(parts, config)
     _models(parts, config, models)
     _tools(parts, config, tools)
     _channels(parts, config)
+    _cast(parts, config, agents)
     _agent(parts, config)
     _commands(parts)
     people = parts.add(People(parts.use(System), parts.use(HomeChat).tell))
@@ -139,21 +146,37 @@ def _channels(parts: Parts, config: Config) -> None:
     speaker = voice if config.settings.voice.reply else None
     running = parts.add(Services({name: Supervised(name, each, speaker) for name, each in services(config).items()}))
     parts.add(Outbox({http.NAME: http.HttpChannel(), ROOM: parts.add(Rooms(use(System))), **running}))
+    ipc = parts.add(IpcChannel(config.settings.ipc, config.settings.sessions.max_concurrent))
+    if ipc.settings.keyring:
+        use(Outbox).channels[IPC] = ipc
     parts.add(Attachments(use(Blobs), use(Workspace), use(Labels), voice))
+
+
+def _cast(parts: Parts, config: Config, agents: Sequence[Definition]) -> None:
+    settings, use = config.settings, parts.use
+    own, named = Role(Definition(""), use(Toolbox), use(Models)), [*configured_agents(config, use(Workspace)), *agents]
+    cast = parts.add(Cast(own, settings.tools, named, [name for name, each in settings.agents.items() if each.guests]))
+
+    async def definition(name: str) -> Definition:
+        return (await cast.resolve(name)).definition
+
+    parts.add(Slices(config.home.state, use(Shelf), definition))
 
 
 def _agent(parts: Parts, config: Config) -> None:
     settings, use = config.settings, parts.use
     policy = Policy(settings.tools, use(Workspace), use(Sandbox), use(System))
-    calls = Calls(use(Toolbox), policy, use(Workspace), use(Labels), parts, lambda *held: use(Approvals).ask(*held))
+    calls = Calls(
+        use(Cast), use(Slices), policy, use(Workspace), use(Labels), parts, lambda *held: use(Approvals).ask(*held)
+    )
     parts.add(calls, InnerCalls)
     loop = Loop(
         settings=settings.sessions,
-        models=use(Models),
+        cast=use(Cast),
         prompt=parts.add(Prompt(settings, use(Workspace), use(Toolbox), use(CoreMemory), use(Skills))),
-        window=parts.add(Window(use(Models), use(Remembering), calls, settings.sessions.max_tokens)),
+        window=parts.add(Window(use(Cast), use(Remembering), calls, settings.sessions.max_tokens)),
         remembering=use(Remembering),
-        toolbox=use(Toolbox),
+        slices=use(Slices),
         calls=calls,
         blobs=use(Blobs),
         tell_owner=lambda text: use(HomeChat).tell(text),
@@ -172,10 +195,12 @@ def _agent(parts: Parts, config: Config) -> None:
     forgetter = parts.add(Forgetter(config, use(Store), use(Shelf), use(System), agent.loaded), Forgetting)
     approvals = parts.add(Approvals(agent, parts.add(HomeChat(agent, settings.home_session)), use(System)))
     agent.chores += [forgetter.resume, approvals.expire, calls.tidy, use(CodeFolders).tidy, use(Store).tick]
+    agent.chores += [use(Slices).settle] * bool(use(Cast).definitions)
     outbox.channels[PARENT] = children = parts.add(Children(agent, settings.sessions.max_subagents), SubAgents)
     use(Commands).on_stop.insert(0, children.stop)
-    parts.add(Deleter(agent, use(Store), use(System), use(Blobs)))
-    parts.add(ChannelMessenger(agent, use(Services), use(Rooms)), Messenger)
+    parts.add(Threads(agent, config.home.state))
+    parts.add(Deleter(agent, use(Store), use(System), use(Blobs), use(Slices)))
+    parts.add(ChannelMessenger(agent, use(Services), use(Rooms), use(IpcChannel)), Messenger)
     servers = {name: server.status for name, server in use(Servers).items()}
     parts.add(Monitor(settings.name, agent, use(Chain), use(Ledger), use(Store), outbox.channels, servers))
 

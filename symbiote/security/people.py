@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from symbiote.core.errors import NotFound
+from symbiote.core.errors import Invalid, NotFound
 from symbiote.core.people import OWNER, Chat, Person, Role
 from symbiote.core.text import shorten
 from symbiote.journal.system import Admitted, Announced, Knock, System, Token
@@ -30,7 +30,7 @@ class People:
     async def issue(self, user: str, role: Role) -> str:
         """A new token. Only its hash is stored."""
         token = f"sym_{secrets.token_urlsafe(32)}"
-        self._system.put(Token(_hash(token), Person(OWNER.id, role, user) if role == "owner" else _named(user)))
+        self._system.put(Token(_hash(token), Person(OWNER.id, role, user) if role == "owner" else guest_named(user)))
         await self._system.sync()
         return token
 
@@ -57,7 +57,7 @@ class People:
         admitted = self._system.rows(Admitted)
         rows = [admitted[key] for each in user_ids if (key := f"{channel}:{each}") in admitted]
         if linked := next((row.linked for row in rows if row.linked), ""):
-            return _named(linked)
+            return guest_named(linked)
         keys = [f"{channel}:{each}" for each in guests if each in user_ids] + [row.key for row in rows]
         return Person(keys[0], "guest", _inert(name)) if keys else None
 
@@ -66,7 +66,7 @@ class People:
         if person.is_owner or chat.shared or person.id in (f"{chat.channel}:{each}" for each in listed):
             return True
         known = [row.person.id for row in self._system.rows(Token).values()]
-        return person.id in known + [_named(row.linked).id if row.linked else row.key for row in self.admitted()]
+        return person.id in known + [guest_named(row.linked).id if row.linked else row.key for row in self.admitted()]
 
     def asked(self, channel: str, user_id: str, name: str) -> None:
         """A stranger wrote. The owner hears of each one once, and of only a few a day."""
@@ -119,7 +119,9 @@ def token_id(token: str) -> str:
     return _short(_hash(token))
 
 
-def _named(name: str) -> Person:
+def guest_named(name: str) -> Person:
+    if not re.fullmatch(NAME, name):
+        raise Invalid("A user's name is 1 to 64 letters, digits, spaces and _.@+-, and starts with a letter or digit.")
     return Person(f"~{name}" if name == OWNER.id else name, "guest", name)
 
 

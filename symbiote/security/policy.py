@@ -67,6 +67,8 @@ class Policy:
         name = call.tool.name
         if name in self.settings.ask:
             yield Concern(f"tools.ask names {name}", f"tool {name}")
+        if call.tool.traits.ask:
+            yield Concern(f"{name} always asks")
         if context.chat.shared and context.sender.is_owner and not (reach and reach.public):
             yield Concern("it uses your private data or acts for you, in a shared chat", f"{name} in groups")
 

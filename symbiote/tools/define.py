@@ -4,8 +4,9 @@ import asyncio
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, get_type_hints
+from typing import Any, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
@@ -16,6 +17,7 @@ from symbiote.core.errors import Invalid
 from symbiote.core.models import ToolSpec
 from symbiote.core.text import shorten
 from symbiote.core.tools import Effect, Reach, ToolContext, ToolError, ToolResult, Traits
+from symbiote.tools.state import Slice
 
 Reacher = Reach | Callable[[ToolContext, dict[str, Any]], Reach]
 _ARGUMENTS = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
@@ -48,8 +50,9 @@ class FunctionTool:
     def __init__(self, function: Callable[..., Any], traits: Traits, reach: Reacher | None = None) -> None:
         self._reach = reach
         self.name = function.__name__
-        self.traits = traits
         self._function = function
+        self._slices = {name: hint for name, hint in self._hints.items() if name != "return" and _is_slice(hint)}
+        self.traits = replace(traits, slices=tuple(kind.slice_spec() for kind in self._slices.values()))
         self._description = " ".join((function.__doc__ or "").split())
         if not self._description:
             raise Invalid(f"The tool {self.name} needs a docstring: it tells the model what the tool is for.")
@@ -95,6 +98,8 @@ class FunctionTool:
         fields: dict[str, Any] = {}
         parameters = list(inspect.signature(self._function).parameters.values())
         for parameter in parameters[1:] if self._takes_context else parameters:
+            if parameter.name in self._slices:
+                continue
             hint = self._hints.get(parameter.name, Any)
             note = next((item for item in getattr(hint, "__metadata__", ()) if isinstance(item, str)), None)
             default = ... if parameter.default is parameter.empty else parameter.default
@@ -110,11 +115,17 @@ class FunctionTool:
             # The command names paths on the owner's machine.
             cure = f"Install it with: {command}" if context.sender.is_owner else "The owner can install it."
             raise ToolError(f"{self.name} needs the extra `{self.traits.needs}`. {cure}")
-        call = partial(self._function, *([context] if self._takes_context else []), **arguments)
+        slices = {name: kind.read(context.state) for name, kind in self._slices.items()}
+        call = partial(self._function, *([context] if self._takes_context else []), **arguments, **slices)
         value = await (call() if inspect.iscoroutinefunction(self._function) else asyncio.to_thread(call))
-        if isinstance(value, ToolResult):
-            return value
-        return ToolResult(value if isinstance(value, str) else to_json(value).decode())
+        if not isinstance(value, ToolResult):
+            value = ToolResult(value if isinstance(value, str) else to_json(value).decode())
+        state = {type(each).__name__: each.model_dump_json(warnings="error") for each in slices.values()}
+        return replace(value, state=state) if state else value
+
+
+def _is_slice(hint: object) -> bool:
+    return get_origin(hint) is None and isinstance(hint, type) and issubclass(hint, Slice)
 
 
 def tool(
@@ -124,6 +135,8 @@ def tool(
     trusted: bool = False,
     reach: Reacher | None = None,
     needs: str = "",
+    ask: bool = False,
 ) -> Callable[[Callable[..., Any]], FunctionTool]:
     """Make a tool of a function. `Traits` explains the options; a function that is not async runs in a thread."""
-    return partial(FunctionTool, traits=Traits(replay=replay, effect=effect, trusted=trusted, needs=needs), reach=reach)
+    traits = Traits(replay=replay, effect=effect, trusted=trusted, needs=needs, ask=ask)
+    return partial(FunctionTool, traits=traits, reach=reach)

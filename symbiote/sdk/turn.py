@@ -1,0 +1,45 @@
+"""A turn as its caller sees it, in process or over HTTP."""
+
+from collections.abc import AsyncIterator, Callable, Generator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from symbiote.core.errors import SymbioteError
+from symbiote.core.events import Delta, Reset, ToolFinished, ToolStarted
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    outcome: Literal["answered", "silent", "stopped", "awaiting_approval"]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class TurnFailed(SymbioteError):
+    """The turn ended with an error, such as no model answering or the spend cap."""
+
+
+TurnEvent = Delta | Reset | ToolStarted | ToolFinished | Answer
+
+
+@dataclass(frozen=True)
+class Turn:
+    """Iterate over it for its events, of which the last is the Answer, or await it for the Answer alone.
+
+    The message is on disk, so the turn goes on whether or not anybody follows it.
+    """
+
+    session: str
+    message_id: str
+    _follow: Callable[[], AsyncIterator[TurnEvent]]
+
+    def __aiter__(self) -> AsyncIterator[TurnEvent]:
+        return self._follow()
+
+    def __await__(self) -> Generator[Any, None, Answer]:
+        return self._answer().__await__()
+
+    async def _answer(self) -> Answer:
+        return [event async for event in self if isinstance(event, Answer)][-1]
