@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 
 from symbiote.agent.session import Session
 from symbiote.core.agents import Definition
-from symbiote.core.errors import StorageError, SymbioteError, TooLarge
+from symbiote.core.errors import SymbioteError, TooLarge
 from symbiote.core.events import ModelReplied, ToolFinished
 from symbiote.core.inbound import new_id
 from symbiote.core.people import Person
@@ -37,6 +37,8 @@ class Slice(Row, name="slice"):
     of: SliceKey
     value: str = ""
     pending: Pending | None = None
+    unsaved: bool = False
+    """The agent's own store is behind."""
 
 
 @dataclass
@@ -66,7 +68,7 @@ class Slices:
                     held.values[name] = value
             yield held
             for key in held.keys.values():
-                await self._try_to_settle(key, agent)
+                await self._settle(key, agent)
 
     async def propose(self, held: Held, session: Session, values: Mapping[str, str]) -> tuple[Change, ...]:
         changed = {
@@ -88,10 +90,10 @@ class Slices:
 
     async def settle(self) -> None:
         """What a crash or a store's outage left pending."""
-        for row in [each for each in self._table.rows(Slice).values() if each.pending]:
+        for row in [each for each in self._table.rows(Slice).values() if each.pending or each.unsaved]:
             if row.of not in self._locks:
                 async with self._locks.setdefault(row.of, asyncio.Lock()):
-                    await self._try_to_settle(row.of, None)
+                    await self._settle(row.of, None)
 
     async def drop(self, session_id: str) -> None:
         await self.settle()
@@ -101,36 +103,32 @@ class Slices:
             self._table.tidy()
 
     async def _load(self, agent: Definition, key: SliceKey) -> str:
+        row = await self._settle(key, agent)
         try:
-            await self._settle(key, agent)
-            for middleware in agent.middleware:
+            for middleware in () if row and row.unsaved else agent.middleware:
                 if (value := await middleware.load(key)) is not None:
                     return value
-        except StorageError:
-            raise
         except Exception as error:
             log.exception("The state %s was not loaded.", key)
             raise SymbioteError(f"The state {key.name} cannot be reached ({type(error).__name__}).") from None
-        row = self._table.rows(Slice).get(str(key))
         return row.value if row else ""
 
-    async def _try_to_settle(self, key: SliceKey, agent: Definition | None) -> None:
-        try:
-            await self._settle(key, agent or await self._definition(key.agent))
-        except Exception as error:
-            log.warning("The state %s is journaled but not yet saved: %r", key, error)
-
-    async def _settle(self, key: SliceKey, agent: Definition) -> None:
-        row = self._table.rows(Slice).get(str(key))
-        if not (row and row.pending):
-            return
-        journal = self._shelf.journal(row.pending.session_id)
-        events = [each for each in journal.since(row.pending.after) if isinstance(each, ToolFinished | ModelReplied)]
-        value = next(
-            (change.value for each in events for change in each.state if change.id == row.pending.change), None
-        )
-        if value is not None:
-            await journal.sync()
-            for middleware in agent.middleware:
-                await middleware.save(key, value)
-        self._table.put(replace(row, value=value or row.value, pending=None))
+    async def _settle(self, key: SliceKey, agent: Definition | None) -> Slice | None:
+        before = row = self._table.rows(Slice).get(str(key))
+        if row and (pending := row.pending):
+            journal = self._shelf.journal(pending.session_id)
+            events = [each for each in journal.since(pending.after) if isinstance(each, ToolFinished | ModelReplied)]
+            row = replace(row, pending=None)
+            for change in [change for each in events for change in each.state if change.id == pending.change]:
+                await journal.sync()
+                row = replace(row, value=change.value, unsaved=True)
+        if row and row.unsaved:
+            try:
+                for middleware in (agent or await self._definition(key.agent)).middleware:
+                    await middleware.save(key, row.value)
+                row = replace(row, unsaved=False)
+            except Exception as error:
+                log.warning("The state %s is journaled but not yet saved: %r", key, error)
+        if row and row != before:
+            self._table.put(row)
+        return row
