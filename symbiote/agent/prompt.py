@@ -48,13 +48,13 @@ class Prompt:
             parts.append(self._skills.index())
         blocks = self._blocks.of(message.audience).items()
         parts += [f"<core_memory block='{name}'>\n{text}\n</core_memory>" for name, text in blocks if text]
-        if message.guidance:  # Last, so that all before it is still cached.
-            parts.append(f"The app that this chat is held in asks:\n{message.guidance}")
         return "\n\n".join(filter(None, parts))
 
     async def system_of(self, agent: Definition, context: TurnContext, message: Inbound) -> str:
         """A named agent is told nothing of the owner's persona files or core memory."""
-        return f"{await agent.instruct(context)}\n\n{RULES}".lstrip() if agent.name else self.system(message)
+        own = f"{await agent.instruct(context)}\n\n{RULES}".lstrip() if agent.name else self.system(message)
+        # A client's system message goes last, so that all before it is still cached.
+        return f"{own}\n\nThe app that this chat is held in asks:\n{message.guidance}" if message.guidance else own
 
     def note(self, message: Inbound) -> str:
         """What changes from turn to turn. It travels with the newest message and stays there."""

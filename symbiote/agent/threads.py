@@ -65,7 +65,9 @@ class Threads:
         else:
             session_id = f"openai:{new_id()}"
             if len(lines) > 1:
-                message = replace(message, earlier=_told(lines[:-1], room), untrusted=not self._clean(own, marks, lines))
+                message = replace(
+                    message, earlier=_told(lines[:-1], room), untrusted=not self._clean(own, marks, lines)
+                )
         self._tables.put(Thread(session_id, party, marks[-MOST_MARKS:], request, message.id, key))
         try:
             yield replace(message, session_id=session_id, chat=chat_of(session_id))

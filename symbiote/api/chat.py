@@ -13,9 +13,10 @@ from symbiote.agent.agent import GUEST_MAIN, Agent, Stopping
 from symbiote.agent.attachments import Attachments
 from symbiote.agent.cast import Cast
 from symbiote.api.files import read_form
+from symbiote.api.guard import PEER
 from symbiote.api.wire import CALLER, EventStream, answer, body, caller, owner_only, use
 from symbiote.channels.http import chat_of
-from symbiote.channels.ipc import Envelope
+from symbiote.channels.ipc import Envelope, IpcChannel
 from symbiote.channels.rooms import Rooms
 from symbiote.config.section import Section, validate
 from symbiote.core import events as ev
@@ -113,7 +114,12 @@ def _inbound(sent: ChatBody, text: str, request: web.Request) -> Inbound:
         raise Invalid("messageId holds a secret, which cannot be stored.")
     if sent.agent and sent.agent not in allowed:
         raise NotFound(f"There is no agent {shorten(sent.agent, 40)} for you here.")
-    session_id = chosen_session(sent.session_id, request, sent.agent)
+    peer, envelope = request.get(PEER), sent.ipc
+    if peer:
+        envelope = envelope or Envelope()
+        session_id = use(request, IpcChannel).session_for(peer, sent.session_id or sent.agent or None, envelope.hops)
+    else:
+        session_id = chosen_session(sent.session_id, request, sent.agent)
     if (name := sent.agent or agent.session(session_id).state.agent) not in allowed:
         raise Forbidden(f"The session {session_id} is with an agent that you cannot reach.")
     return Inbound(
@@ -121,7 +127,9 @@ def _inbound(sent: ChatBody, text: str, request: web.Request) -> Inbound:
         text=text,
         sender=caller(request),
         agent=name,
-        chat=chat_of(session_id),
+        chat=Chat(IPC, peer) if peer else chat_of(session_id),
+        hops=envelope.hops if envelope else 0,
+        untrusted=bool(envelope and envelope.untrusted),
         id=sent.message_id or new_id(),
     )
 

@@ -10,8 +10,9 @@ from aiohttp import web
 from symbiote.agent.agent import Agent, Stopping
 from symbiote.agent.cast import Cast
 from symbiote.agent.history import BYTES_PER_TOKEN
+from symbiote.agent.summaries import Unwatched
 from symbiote.agent.threads import Line, Threads
-from symbiote.api.chat import FAILURES, stored_image
+from symbiote.api.chat import FAILURES, agents_of, stored_image
 from symbiote.api.openai_wire import Completion, CompletionBody, error_body, failure
 from symbiote.api.wire import EventStream, answer, body, caller, dumps, use
 from symbiote.channels.http import chat_of
@@ -72,7 +73,7 @@ async def completions(request: web.Request) -> web.StreamResponse:
 
 
 def _names(request: web.Request) -> list[str]:
-    return [OWN, *use(request, Cast).names(caller(request))]
+    return [name or OWN for name in agents_of(request)]
 
 
 def _known(request: web.Request, name: str) -> str:
@@ -103,14 +104,6 @@ async def _with_earlier_pictures(request: web.Request, message: Inbound, history
     return message
 
 
-class _Unwatched:
-    def add(self, text: str) -> None:
-        """A chore's answer is short, and is sent whole."""
-
-    def reset(self) -> None:
-        """Nothing was sent."""
-
-
 async def _chore(request: web.Request, text: str) -> AsyncIterator[ev.Live]:
     """A front end wants a title or tags for a chat. The bare model answers: no session, no tools and no memory."""
     agent, person = use(request, Agent), caller(request)
@@ -126,7 +119,7 @@ async def _chore(request: web.Request, text: str) -> AsyncIterator[ev.Live]:
     )
     chain: Models = use(request, Models)
     try:
-        reply = await chain.complete(asked, _Unwatched())
+        reply = await chain.complete(asked, Unwatched())
     except (ProviderError, OverBudget) as error:
         cause = agent.shelf.redact(str(error)) if person.is_owner else "I cannot answer just now."
         yield ev.ReplyQueued(cause, chat_of(""), outcome="refused" if isinstance(error, OverBudget) else "failed")
