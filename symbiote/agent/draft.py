@@ -2,7 +2,7 @@
 
 from symbiote.agent.session import Session
 from symbiote.agent.silence import safe_to_stream
-from symbiote.core.events import Delta, Reset
+from symbiote.core.events import Delta, ModelFailed, Reset
 from symbiote.core.text import well_formed
 
 
@@ -22,6 +22,13 @@ class LiveDraft:
     def reset(self) -> None:
         self._text = ""
         self.show("")
+
+    def failed(self, provider: str, error: str) -> None:
+        """Guests can read their own sessions' events, so only the owner's private chats get the details."""
+        self.reset()
+        if not self._session.private:
+            provider, error = "", "A request to a model failed."
+        self._session.record(ModelFailed(error, attempt=True, provider=provider))
 
     def show(self, text: str) -> None:
         """Bring the watchers to exactly this text."""

@@ -24,6 +24,8 @@ class Unwatched:
 
     def reset(self) -> None: ...
 
+    def failed(self, provider: str, error: str) -> None: ...
+
 
 def transcript(messages: Sequence[Message], clean: bool) -> str:
     """Untrusted output is left out. With `clean`, so is what the agent wrote in view of it, which memory keeps."""

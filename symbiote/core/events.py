@@ -92,6 +92,9 @@ class ModelReplied(Event, name="model.replied"):
 @dataclass
 class ModelFailed(Event, name="model.failed"):
     error: str
+    attempt: bool = False
+    """One provider's try failed; the chain may yet get an answer."""
+    provider: str = ""
 
 
 @dataclass

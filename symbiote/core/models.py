@@ -131,6 +131,9 @@ class Draft(Protocol):
     def reset(self) -> None:
         """Discard the text so far."""
 
+    def failed(self, provider: str, error: str) -> None:
+        """One attempt is over, and its text void. Another may follow."""
+
 
 class Models(Protocol):
     """The provider chain, as the loop sees it."""

@@ -76,7 +76,7 @@ class Chain:
                     if isinstance(error, TooLong) and not (request.squeezed or (errors and order[at + 1 :])):
                         raise
                     log.info("%s failed: %s", link.label, error)
-                    draft.reset()
+                    draft.failed(link.label, str(error))
                     errors[link], deadline = error, deadline or time.monotonic() + PATIENCE
             order = [link for link in order if link in errors and _may_pass(errors[link], first=not pause)]
             order = [link for link in order if deadline and max(link.not_before, time.monotonic() + pause) < deadline]

@@ -26,6 +26,8 @@ class _Unwatched:
 
     def reset(self) -> None: ...
 
+    def failed(self, provider: str, error: str) -> None: ...
+
 
 def _reach(ctx: ToolContext, arguments: dict[str, Any]) -> Reach:
     source = arguments["image"]

@@ -1,0 +1,209 @@
+"""`symbiote sessions`. It only reads the journals, so it works whether or not the daemon runs."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import TextIO
+
+import click
+
+from symbiote.agent import views
+from symbiote.agent.timeline import Step, Timeline
+from symbiote.cli.terminal import CONTROLS
+from symbiote.config.home import Home
+from symbiote.core.errors import NotFound
+from symbiote.core.events import Event
+from symbiote.core.inbound import check_session_id
+from symbiote.core.people import OWNER
+from symbiote.core.redact import Redactor
+from symbiote.core.text import shorten
+from symbiote.journal.codec import to_json
+from symbiote.journal.file import Journal
+from symbiote.journal.shelf import Shelf
+from symbiote.journal.system import System, Title
+from symbiote.journal.table import Removed
+from symbiote.usage.book import NEARBY_DAYS
+from symbiote.usage.records import Spent, Totals, billed, dollars
+
+POLL_SECONDS = 0.2
+LONGEST_DETAIL = 200
+NO_SECRETS = Redactor(())  # They were taken out when the journals were written.
+
+session_argument = click.argument("session_id", metavar="[SESSION]", default="main")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+full_option = click.option("--full", is_flag=True, help="Do not shorten tools' arguments and results.")
+
+
+@click.group()
+def sessions() -> None:
+    """List sessions, and see what their turns did and cost."""
+
+
+@sessions.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the sessions, the most recent first."""
+    found = _titled(views.listings(_shelf(), OWNER)) if Home.default().state.is_dir() else []
+    if as_json:
+        _print(_json({"sessions": found}))
+        return
+    width = max((len(each.id) for each in found), default=0)
+    rows = [
+        f"{each.id:{width}}  {_local(each.updated_at):%Y-%m-%d %H:%M}  {each.channel:8}  {each.title}" for each in found
+    ]
+    _print("\n".join(rows) or "There are no sessions yet.")
+
+
+@sessions.command()
+@session_argument
+@click.option("--turns", "-n", type=click.IntRange(1), help="Only the last so many turns.")
+@full_option
+@json_option
+def show(session_id: str, turns: int | None, full: bool, as_json: bool) -> None:
+    """Show each turn of SESSION (main by default): tools, failed attempts, time, tokens and cost."""
+    about, timeline = _about(session_id), Timeline()
+    _catch_up(timeline, session_id)
+    if as_json:
+        _print(_document(about, timeline, turns))
+        return
+    _print(f"{about.id}: {about.title}\n")
+    for step in _last(timeline, turns):
+        _print(_line(step, full))
+    _print(
+        f"Whole session: {len(timeline.turns)} turn(s), {timeline.spent.requests} request(s), {_cost(timeline.spent)}"
+    )
+
+
+@sessions.command()
+@session_argument
+@full_option
+@click.option("--json", "as_json", is_flag=True, help="Print each step as a line of JSON.")
+def tail(session_id: str, full: bool, as_json: bool) -> None:
+    """Show the last turn of SESSION (main by default), then each step as it happens. Ctrl-C ends it."""
+    _about(session_id)
+    timeline = Timeline()
+    _catch_up(timeline, session_id)
+    steps = _last(timeline, 1)
+    try:
+        while True:
+            for step in steps:
+                _print(_json(step, indent=None) if as_json else _line(step, full))
+            time.sleep(POLL_SECONDS)
+            steps = _catch_up(timeline, session_id)
+    except KeyboardInterrupt:
+        return
+
+
+@sessions.command()
+@session_argument
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["markdown", "json", "jsonl"]),
+    default="markdown",
+    show_default=True,
+    help="The conversation, the timeline, or the journal's events.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Short for --format json.")
+@click.option("--output", "-o", type=click.File("w", encoding="utf-8", lazy=True), default="-", help="Write to a file.")
+def export(session_id: str, kind: str, as_json: bool, output: TextIO) -> None:
+    """Write out all of SESSION (main by default)."""
+    about, journal = _about(session_id), _shelf().journal(session_id)
+    if as_json or kind == "json":
+        _catch_up(timeline := Timeline(), session_id)
+        _print(_document(about, timeline, None), output)
+    elif kind == "jsonl":
+        for event in journal.forwards():
+            _print(_json(json.loads(to_json(event)), indent=None), output)
+    else:
+        _print(views.as_markdown(about, list(views.said(journal))[::-1]).rstrip("\n"), output)
+
+
+def _shelf() -> Shelf:
+    return Shelf(Home.default().state, NO_SECRETS)
+
+
+def _about(session_id: str) -> views.Listing:
+    check_session_id(session_id)
+    found = Home.default().state.is_dir() and views.listing(_shelf(), _shelf().journal(session_id))
+    if not found:
+        raise NotFound(f"There is no session {session_id}. `symbiote sessions list` shows those that exist.")
+    return _titled([found])[0]
+
+
+def _titled(found: list[views.Listing]) -> list[views.Listing]:
+    """Not through the table's rows: loading those repairs the file, which is the daemon's to do."""
+    titles: dict[str, str] = {}
+    for row in System(Home.default().state, NO_SECRETS).journal.forwards():
+        if isinstance(row, Title):
+            titles[row.key] = row.text
+        elif isinstance(row, Removed) and row.table == Title.name:
+            titles.pop(row.key, None)
+    return [replace(each, title=titles.get(each.id) or each.title) for each in found]
+
+
+def _catch_up(timeline: Timeline, session_id: str) -> list[Step]:
+    events = _shelf().journal(session_id).since(timeline.seq)
+    if not events:
+        return []
+    began = timeline.steps[0].at if timeline.steps else views.iso(events[0].at)  # A deleted session's id may be reused.
+    return timeline.extend(events, [each for each in _spend(session_id, events) if views.iso(each.at) >= began])
+
+
+def _spend(session_id: str, events: Sequence[Event]) -> Iterator[Spent]:
+    days = {datetime.fromtimestamp(each.at, UTC).date() for each in events}
+    nearby = sorted({day + timedelta(n) for day in days for n in range(-NEARBY_DAYS, NEARBY_DAYS + 1)})
+    books = (Journal(Home.default().state / "spend" / f"{day}.jsonl", NO_SECRETS) for day in nearby)
+    for spent in billed(event for book in books for event in book.forwards()):
+        if spent.session == session_id and not (spent.provisional and _may_still_run(spent, events)):
+            yield spent
+
+
+def _may_still_run(spent: Spent, events: Sequence[Event]) -> bool:
+    """A reservation stands as spend only if a crash kept it from being settled."""
+    return not any(each.name == "turn.resumed" and each.at > spent.at for each in events)
+
+
+def _last(timeline: Timeline, turns: int | None) -> list[Step]:
+    skipped = len(timeline.turns) - turns if turns else 0
+    start = max((at + 1 for at, step in enumerate(timeline.steps) if step.turn and step.turn <= skipped), default=0)
+    return timeline.steps[start:]
+
+
+def _document(about: views.Listing, timeline: Timeline, turns: int | None) -> str:
+    shown = timeline.turns[-turns:] if turns else timeline.turns
+    return _json({"session": about, "spent": timeline.spent, "turns": shown, "steps": _last(timeline, turns)})
+
+
+def _line(step: Step, full: bool) -> str:
+    facts = [step.name] if step.name else []
+    if step.duration_ms is not None:
+        facts.append(f"{step.duration_ms / 1000:.2f} s")
+    if step.spent:
+        facts.append(_cost(step.spent) + " (estimated)" * step.estimated)
+    head = f"{_local(step.at):%m-%d %H:%M:%S}  {step.kind:14}  {' '.join(', '.join(facts).split())}".rstrip()
+    text = step.text if full or step.kind in ("message", "reply") else shorten(step.text, LONGEST_DETAIL)
+    # Indented, so that no text can pass for a step.
+    return "\n".join([head, *(f"{'':16}| {line}" for line in text.splitlines())]) + "\n" * (step.kind == "turn ended")
+
+
+def _cost(spent: Totals) -> str:
+    cached = f" ({spent.cached_tokens:,} cached)" * bool(spent.cached_tokens)
+    return f"{spent.input_tokens:,} tokens in{cached}, {spent.output_tokens:,} out, {dollars(spent.usd)}"
+
+
+def _local(moment: str) -> datetime:
+    return datetime.fromisoformat(moment).astimezone()
+
+
+def _json(value: object, indent: int | None = 2) -> str:
+    from symbiote.api.wire import camel_fields  # loads the HTTP server's library, which text can do without
+
+    return json.dumps(value, default=camel_fields, indent=indent)
+
+
+def _print(text: str, file: TextIO | None = None) -> None:
+    """Controls go even from a pipe, which mostly ends in a pager. JSON has them escaped, and so loses nothing."""
+    print(CONTROLS.sub("", text), file=file, flush=True)
