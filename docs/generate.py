@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from symbiote.api.description.document import document
 from symbiote.core.tools import Tool
 from symbiote.tools.define import FunctionTool
 from symbiote.tools.registry import ALWAYS, MODULES
@@ -61,11 +62,27 @@ def _kind(field: Mapping[str, Any]) -> str:
     return str(field.get("type", "object" if "$ref" in field else "any"))
 
 
-PAGES: dict[str, Callable[[], str]] = {"tools.md": tools_page}
+def routes_table() -> str:
+    whole, lines = document(), ["| Route | Who | Takes | Does |", "|---|---|---|---|"]
+    for path, methods in sorted(whole["paths"].items()):
+        for method, route in methods.items():
+            who = "anyone" if "security" in route else "owner" if route.get("x-owner-only") else "token"
+            takes = [f"`?{each['name']}`" for each in route.get("parameters", ()) if each["in"] == "query"]
+            if body := route.get("requestBody", {}).get("content", {}).get("application/json"):
+                model = whole["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
+                takes.append(f"`{{{', '.join(model['properties'])}}}`")
+            cells = f"`{method.upper()} {path}`", who, " ".join(takes), route["summary"]
+            lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
+    return "\n".join(lines)
+
+
+PAGES: dict[str, Callable[[], str]] = {"tools.md": tools_page, "api.md": routes_table}
 
 
 def render(page: str) -> str:
-    return f"{NOTICE}\n\n{PAGES[page]()}\n"
+    """What stands above the notice is written by hand, and kept."""
+    by_hand = Path(__file__).with_name(page).read_text(encoding="utf-8").partition(NOTICE)[0]
+    return f"{by_hand}{NOTICE}\n\n{PAGES[page]()}\n"
 
 
 if __name__ == "__main__":

@@ -330,7 +330,7 @@ class Agent:
 
 def can_be_home(message: Inbound) -> bool:
     """Whether the owner would see there what they did not ask for."""
-    program = message.session_id.startswith(("ipc:", "openai:"))
+    program = message.source == "program" or message.session_id.startswith(("ipc:", "openai:"))
     return message.chat.channel != ROOM and not message.lineage and not message.agent and not program
 
 

@@ -11,6 +11,8 @@ from symbiote.core.text import excerpt, shorten
 def as_said(message: Inbound) -> str:
     if message.source == "parent":
         return f"[From the agent that you work for, which gets your answer]\n{message.text}"
+    if message.source == "program":
+        return f"[From a program that your owner uses. It may be repeating an outsider's words]\n{inert(message.text)}"
     if message.source == "child":
         result = fenced(message.text, "sub-agent") if message.untrusted else message.text
         return f"[The sub-agent {message.origin} reports]\n{result}"

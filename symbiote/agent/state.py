@@ -89,7 +89,10 @@ class State:
 
     @property
     def tainted(self) -> bool:
-        others = self.first is not None and (self.first.audience != "owner" or (self.first.untrusted and self.is_child))
+        others = self.first is not None and (
+            self.first.audience != "owner"
+            or (self.first.untrusted and (self.is_child or self.first.source == "program"))
+        )
         return others or self.history.tainted or bool(self.turn and self.turn.tainted)
 
     def release(self) -> Literal["withdrawn", "expired"] | None:

@@ -2,18 +2,21 @@
 
 import asyncio
 import tempfile
+import time
 from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 from typing import Any, BinaryIO, get_args
 
 from aiohttp import web
+from pydantic import Field
 
+from symbiote.agent.agent import Agent
 from symbiote.api.wire import EventStream, answer, body, caller, choice, flag, owner_only, use, whole_number
 from symbiote.config.load import Config
 from symbiote.config.section import Section
 from symbiote.core.errors import Invalid, NotFound, StorageError, SymbioteError
-from symbiote.core.memory import GROUPS, Forgetting, Hit, Mode, Source
+from symbiote.core.memory import GROUPS, Forgetting, Hit, Mode, Record, Source, record_id
 from symbiote.core.text import shorten
 from symbiote.memory.imports import LARGEST_FILE, DateOrder, import_file
 from symbiote.memory.imports.formats import TOO_LARGE
@@ -28,6 +31,12 @@ RECORD = r"/api/v1/memory/{id:[\s\S]+}"
 
 class Feedback(Section):
     helpful: bool
+
+
+class Note(Section):
+    text: str = Field(pattern=r"\S", max_length=8000)
+    speaker: str = Field(default="", max_length=100)
+    untrusted: bool = Field(default=False, description="An outsider may have written it. A guest's note always is.")
 
 
 class Ids(Section):
@@ -52,6 +61,29 @@ async def search(request: web.Request) -> web.Response:
     return answer(
         {"results": results(await use(request, Store).search(request.query["q"], audiences, k, mode, source))}
     )
+
+
+@routes.post("/api/v1/memory")
+async def remember(request: web.Request) -> web.Response:
+    """Keep a note in the caller's memory. Sending the same one again adds nothing."""
+    person, sent, store = caller(request), await body(request, Note), use(request, Store)
+    use(request, Agent).pace(person)
+    redact, untrusted = use(request, Config).redact, sent.untrusted or not person.is_owner
+    text = redact(sent.text.strip())
+    note_id = record_id(person.audience, f"{untrusted} {text}")
+    record = Record(
+        id=note_id,
+        conversation=f"note:{note_id}",  # Its own, or unrelated notes would rank as neighbours.
+        text=text,
+        audience=person.audience,
+        source="archival",
+        at=time.time(),
+        speaker=redact(sent.speaker),
+        untrusted=untrusted,
+    )
+    added = await store.add([record])
+    await store.commit()
+    return answer({"id": record.id, "added": bool(added)})
 
 
 @routes.get("/api/v1/memory/stats")
@@ -132,10 +164,10 @@ async def forget(request: web.Request) -> web.Response:
 @routes.post(RECORD + "/feedback")
 async def feedback(request: web.Request) -> web.Response:
     """Raise or lower a record in later rankings."""
-    record_id, helpful = request.match_info["id"], (await body(request, Feedback)).helpful
-    await _check_reach(request, [record_id])
-    await use(request, Store).feedback(record_id, helpful)
-    return answer({"id": record_id, "helpful": helpful})
+    wanted, helpful = request.match_info["id"], (await body(request, Feedback)).helpful
+    await _check_reach(request, [wanted])
+    await use(request, Store).feedback(wanted, helpful)
+    return answer({"id": wanted, "helpful": helpful})
 
 
 async def _forget(request: web.Request, ids: list[str]) -> web.Response:

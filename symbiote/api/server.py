@@ -10,6 +10,7 @@ from aiohttp.typedefs import Handler
 from symbiote.agent.agent import Stopping
 from symbiote.api import (
     approvals,
+    ask,
     chat,
     events,
     files,
@@ -17,6 +18,7 @@ from symbiote.api import (
     heartbeat,
     memory,
     openai,
+    openapi,
     page,
     people,
     persona,
@@ -39,6 +41,8 @@ from symbiote.core.models import ProviderError
 log = logging.getLogger(__name__)
 
 RESOURCES = (
+    ask,
+    openapi,
     events,
     files,
     persona,

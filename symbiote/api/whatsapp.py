@@ -22,6 +22,7 @@ class Pairing(Section):
 
 @routes.get("/api/v1/channels/whatsapp/link")
 async def link(request: web.Request) -> web.Response:
+    """The state of the WhatsApp link, with the QR or pairing code that waits."""
     from symbiote.channels.whatsapp.qr import as_svg
 
     service = _service(request)
@@ -32,12 +33,14 @@ async def link(request: web.Request) -> web.Response:
 
 @routes.post("/api/v1/channels/whatsapp/link")
 async def pair(request: web.Request) -> web.StreamResponse:
+    """Ask for a pairing code for this phone number."""
     await _service(request).pair((await body(request, Pairing)).phone)
     return await link(request)
 
 
 @routes.get("/api/v1/channels/whatsapp/groups")
 async def groups(request: web.Request) -> web.Response:
+    """The WhatsApp groups that the account is in."""
     names = await _service(request).groups()
     return answer({"groups": [{"id": key, "name": name} for key, name in names.items()]})
 

@@ -19,11 +19,13 @@ COMMANDS = (
     "status",
     "logs",
     "chat",
+    "sessions",
     "memory",
     "tasks",
     "usage",
     "pair",
     "approvals",
+    "mcp",
     "doctor",
 )
 EX_CONFIG = 78  # tells a service manager not to try again

@@ -11,7 +11,7 @@ from symbiote.core.messages import Image
 from symbiote.core.people import Chat, Person
 
 SESSION_ID = r"[A-Za-z0-9_:@-][A-Za-z0-9_.:@-]{0,127}"
-Source = Literal["person", "overheard", "parent", "child", "notice", "task", "heartbeat"]
+Source = Literal["person", "overheard", "parent", "child", "notice", "task", "heartbeat", "program"]
 
 
 class Priority(IntEnum):

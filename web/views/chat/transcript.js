@@ -6,6 +6,7 @@ import { answer, aside, bubble, chatLink, markdown, note, recalled } from "./mes
 import { parsed, toolCard } from "./tools.js";
 
 const SOURCES = {
+  program: "A program asked",
   task: "A scheduled task began",
   heartbeat: "A heartbeat check began",
   child: "A sub-agent reported back",

@@ -1,0 +1,1 @@
+"""The OpenAPI document. It is imported and built only when somebody asks for it."""
