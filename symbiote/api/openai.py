@@ -51,20 +51,22 @@ async def completions(request: web.Request) -> web.StreamResponse:
     name, lines = _known(request, sent.model), sent.lines()
     if len(sent.guidance) > LONGEST_GUIDANCE:
         raise Invalid(f"The system message is longer than the limit of {LONGEST_GUIDANCE:,} characters.")
+    agent_name = "" if name == OWN else name
+    chain = (await use(request, Cast).resolve(agent_name)).models
     if len(lines) == 1 and lines[0].text.startswith("### Task:") and CHORE_HISTORY.search(lines[0].text):
-        return await _respond(request, sent, _chore(request, lines[0].text))
+        return await _respond(request, sent, _chore(request, chain, lines[0].text))
     message = Inbound(
         session_id="",
         chat=chat_of(""),
         text=lines[-1].text.strip() or "(picture)",
         sender=caller(request),
-        agent="" if name == OWN else name,
+        agent=agent_name,
         guidance=sent.guidance,
     )
     message = await _with_pictures(request, message, lines[-1].pictures)
     retry = request.headers.get("x-stainless-retry-count", "0") != "0"
     key = request.headers.get("Idempotency-Key", "")
-    room = await (await use(request, Cast).resolve(message.agent)).models.window("") * BYTES_PER_TOKEN // 4
+    room = await chain.window("") * BYTES_PER_TOKEN // 4
     with use(request, Threads).placed(message, lines, retry, key, room) as message:
         if message.earlier:
             message = await _with_earlier_pictures(request, message, lines[:-1])
@@ -104,7 +106,7 @@ async def _with_earlier_pictures(request: web.Request, message: Inbound, history
     return message
 
 
-async def _chore(request: web.Request, text: str) -> AsyncIterator[ev.Live]:
+async def _chore(request: web.Request, chain: Models, text: str) -> AsyncIterator[ev.Live]:
     """A front end wants a title or tags for a chat. The bare model answers: no session, no tools and no memory."""
     agent, person = use(request, Agent), caller(request)
     agent.pace(person)
@@ -117,7 +119,6 @@ async def _chore(request: web.Request, text: str) -> AsyncIterator[ev.Live]:
         for_guest=not person.is_owner,
         squeezed=True,
     )
-    chain: Models = use(request, Models)
     try:
         reply = await chain.complete(asked, Unwatched())
     except (ProviderError, OverBudget) as error:

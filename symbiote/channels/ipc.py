@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field, ValidationError
 from symbiote.channels.http import HttpChannel
 from symbiote.config.section import Section
 from symbiote.config.settings import IpcSettings, PeerSettings
-from symbiote.core.errors import Busy, Forbidden, NotFound, SymbioteError
+from symbiote.core.channels import Undeliverable
+from symbiote.core.errors import Busy, Forbidden, NotFound
 from symbiote.core.inbound import check_session_id
 from symbiote.core.people import IPC
 from symbiote.core.signing import now_ms, sign
@@ -68,7 +69,7 @@ class IpcChannel(HttpChannel):
                 return await self._deliver(name, peer, body)
         except TimeoutError:
             seconds = self.settings.timeout_seconds
-            raise SymbioteError(f"{name} did not answer in {seconds:g} s. It may still act on the message.") from None
+            raise Undeliverable(f"{name} did not answer in {seconds:g} s. It may still act on the message.") from None
         finally:
             self._waiting -= 1
 
@@ -94,7 +95,7 @@ class IpcChannel(HttpChannel):
                         cause = "it is stopping"
                 except aiohttp.ClientError as error:
                     cause = str(error)
-        raise SymbioteError(f"{name} could not be reached: {cause}. The message may or may not have arrived.")
+        raise Undeliverable(f"{name} could not be reached: {cause}. The message may or may not have arrived.")
 
 
 async def _read(name: str, response: aiohttp.ClientResponse) -> str:
@@ -102,14 +103,14 @@ async def _read(name: str, response: aiohttp.ClientResponse) -> str:
     async for piece in response.content.iter_any():
         data += piece
         if len(data) > LARGEST_ANSWER:
-            raise SymbioteError(f"The answer of {name} is larger than {LARGEST_ANSWER // 2**20} MB.")
+            raise Undeliverable(f"The answer of {name} is larger than {LARGEST_ANSWER // 2**20} MB.")
     try:
         answer = _Answer.model_validate_json(data)
     except ValidationError:
         answer = _Answer()
     if response.status != 200 or not answer.outcome:
         cause = shorten(answer.error, 500) or "that is not an agent's answer. Check its url in ipc.keyring."
-        raise SymbioteError(f"{name} answered {response.status}: {cause}")
+        raise Undeliverable(f"{name} answered {response.status}: {cause}")
     if answer.outcome == "awaiting_approval":
         return f"({name} is waiting for its owner's approval. Ask again later.)"
     return answer.text or f"({name} took the message and said nothing.)"

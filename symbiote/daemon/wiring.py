@@ -209,6 +209,8 @@ def _schedule(parts: Parts, config: Config) -> None:
     settings, use = config.settings, parts.use
 
     def welcome(person: Person, chat: Chat) -> bool:
+        if chat.channel == IPC:
+            return chat.id in settings.ipc.keyring
         channel = use(Services).get(chat.channel)
         return use(People).welcome(person, chat, channel.service.roster.guests if channel else ())
 

@@ -5,8 +5,7 @@ import mimetypes
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
-from symbiote.core.channels import Action, File, Messenger, Outgoing
-from symbiote.core.errors import SymbioteError
+from symbiote.core.channels import Action, File, Messenger, Outgoing, Undeliverable
 from symbiote.core.people import IPC, Chat
 from symbiote.core.tools import Reach, ToolContext, ToolError, ToolResult
 from symbiote.security.workspace import Workspace
@@ -53,7 +52,7 @@ async def message(
     if channel == IPC:
         try:
             return ToolResult(await messenger.ask_peer(ctx.session_id, sent, ctx.tainted), untrusted=True)
-        except SymbioteError as error:  # A refusal is in the peer's words too.
+        except Undeliverable as error:  # A refusal is in the peer's words too.
             return ToolResult(str(error), failed=True, untrusted=True)
     return f"Sent, with the id {await messenger.send(sent, ctx.tainted)}."
 

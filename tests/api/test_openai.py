@@ -146,3 +146,21 @@ def test_a_stream_never_doubles_an_answer_silently(agent, model):
     model.on("#lost", answers(Say("One, 2,", cut=True), Say("No.", status=400)))
     with pytest.raises(openai.APIError):
         streamed(agent, "#lost")
+
+
+def test_a_named_agent_is_the_model_of_that_name(daemon, model):
+    source = 'from symbiote import Agent\n\nagent = Agent("clerk", "File everything.")\n'
+    (daemon.home / "clerk.py").write_text(source, encoding="utf-8")
+    daemon.configure(agents={"clerk": {"module": "clerk.py:agent"}}).start()
+    assert [each.id for each in client(daemon).models.list()] == ["symbiote", "clerk"]
+    system = {"role": "system", "content": "Be brief."}
+    client(daemon).chat.completions.create(model="clerk", messages=[system, *talk("Hi")])
+    assert model.requests[-1].system.startswith("File everything.")
+    assert model.requests[-1].system.endswith("Be brief.")
+    say(daemon, "Hi", "Noted.", "And you?")  # The user picks another model halfway.
+    assert "File everything." not in model.requests[-1].system
+
+    guest = client(daemon, daemon.http.post("tokens", json={"user": "guest", "role": "guest"}).json()["token"])
+    assert [each.id for each in guest.models.list()] == ["symbiote"]
+    with pytest.raises(openai.NotFoundError):
+        guest.chat.completions.create(model="clerk", messages=talk("Hi"))
