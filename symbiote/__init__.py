@@ -13,9 +13,14 @@ if TYPE_CHECKING:
     from symbiote.core.models import ModelReply, ModelRequest
     from symbiote.core.slices import SliceKey
     from symbiote.core.tools import ToolContext, ToolError, ToolResult
+    from symbiote.sdk.adapters.anthropic import from_anthropic
+    from symbiote.sdk.adapters.openai_agents import from_openai_agents
+    from symbiote.sdk.adapters.pydantic_ai import from_pydantic_ai
     from symbiote.sdk.agent import Agent
+    from symbiote.sdk.client import Client
     from symbiote.sdk.host import Host
     from symbiote.sdk.turn import Answer, Turn, TurnFailed
+    from symbiote.sdk.worker import Worker
     from symbiote.tools.define import tool
     from symbiote.tools.state import SessionState, UserState
 
@@ -26,16 +31,22 @@ _MODULES = {
     "core.models": "ModelReply ModelRequest",
     "core.slices": "SliceKey",
     "core.tools": "ToolContext ToolError ToolResult",
+    "sdk.adapters.anthropic": "from_anthropic",
+    "sdk.adapters.openai_agents": "from_openai_agents",
+    "sdk.adapters.pydantic_ai": "from_pydantic_ai",
     "sdk.agent": "Agent",
+    "sdk.client": "Client",
     "sdk.host": "Host",
     "sdk.turn": "Answer Turn TurnFailed",
+    "sdk.worker": "Worker",
     "tools.define": "tool",
     "tools.state": "SessionState UserState",
 }
 __all__ = [
-    "Agent", "Answer", "Call", "Delta", "Host", "Middleware", "ModelReply", "ModelRequest", "Reset", "SessionState",
+    "Agent", "Answer", "Call", "Client", "Delta", "Host", "Middleware", "ModelReply", "ModelRequest", "Reset", "SessionState",
     "SliceKey", "SymbioteError", "ToolContext", "ToolError", "ToolFinished", "ToolResult", "ToolStarted", "Turn",
-    "TurnContext", "TurnFailed", "UserState", "tool",
+    "TurnContext", "TurnFailed", "UserState",
+    "from_anthropic", "from_openai_agents", "from_pydantic_ai", "tool",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

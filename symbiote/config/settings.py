@@ -26,11 +26,25 @@ def _url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _endpoint(url: str) -> str:
+    """A closing slash is kept: to a web app it is another route."""
+    _url(url)
+    return url
+
+
 def _socket_url(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("ws", "wss", "http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("should be a URL that starts with ws:// or wss://")
     return url
+
+
+def _origin(url: str) -> str:
+    """As a browser writes it."""
+    parts = urlsplit(_url(url).lower())
+    if parts.path.strip("/") or parts.query or parts.fragment or parts.username or "*" in url or not url.isascii():
+        raise ValueError('should be one site\'s origin, such as "https://example.com", in ASCII with no path or *')
+    return f"{parts.scheme}://{parts.netloc.removesuffix(':443' if parts.scheme == 'https' else ':80')}"
 
 
 VoiceName = Literal["nova", "alloy", "echo", "onyx", "shimmer", "fable"]
@@ -159,11 +173,33 @@ class BudgetSettings(Section):
 
 
 class AgentSettings(Section):
-    module: str = Field(
+    module: str | None = Field(
+        default=None,
         pattern=r"^.+:\w+$",
         description='Where the Agent is: "package.module:name", or "file.py:name" beside the settings.',
     )
     guests: bool = Field(default=False, description="Every guest may talk to it, and so use its own tools.")
+    url: Annotated[str, AfterValidator(_endpoint)] | None = Field(
+        default=None, description="The address of its worker, in place of `module`."
+    )
+    secret: str | None = Field(default=None, min_length=16, repr=False, description="The secret that the worker holds.")
+    timeout_seconds: float = Field(default=30, gt=0, description="The wait for a worker's answer, in each try.")
+    tool_timeout_seconds: float = Field(default=120, gt=0, description="The same, for one of the worker's tools.")
+    retries: int = Field(default=5, ge=0, le=100, description="Further tries when a worker is down or slow.")
+    trust: bool = Field(default=False, description="The worker's tools run without approval.")
+    builtins: list[str] = Field(default=[], description="Symbiote's own tools that the worker's agent has too.")
+    recall: bool = Field(default=False, description="The worker is shown what the caller said in other sessions.")
+
+    @model_validator(mode="after")
+    def _here_or_there(self) -> Self:
+        if bool(self.module) == bool(self.url):
+            raise ValueError('needs either "module" or "url"')
+        if self.url and not self.secret:
+            raise ValueError('needs the "secret" that its worker holds')
+        for name, field in type(self).model_fields.items():
+            if self.module and name not in ("module", "guests") and getattr(self, name) != field.default:
+                raise ValueError(f'"{field.alias}" is for a worker. With "module", the Agent itself says')
+        return self
 
 
 class CronSettings(Section):
@@ -229,6 +265,9 @@ class Settings(Section):
     web_host: str = Field(default="127.0.0.1", min_length=1, description="The address to listen on.")
     web_port: int = Field(default=3000, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
     public_url: Url | None = Field(default=None, description="The address that a proxy or a VPN gives the daemon.")
+    web_origins: list[Annotated[str, AfterValidator(_origin)]] = Field(
+        default=[], description="Sites whose pages may call the API, with short-lived guest tokens."
+    )
 
     @model_validator(mode="after")
     def _one_chain(self) -> Self:

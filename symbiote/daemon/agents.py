@@ -20,6 +20,10 @@ def configured_agents(config: Config, workspace: Workspace) -> list[Definition]:
 
 
 def _load(name: str, settings: AgentSettings, config: Config, workspace: Workspace) -> Definition:
+    if not settings.module:
+        from symbiote.agent.remote import RemoteAgent  # A daemon with no worker does not pay for the wire's types.
+
+        return RemoteAgent(name, settings)
     where, _, attribute = settings.module.rpartition(":")
     try:
         module = _file(name, where, config, workspace) if where.endswith(".py") else importlib.import_module(where)

@@ -1,0 +1,119 @@
+"""Posts one trigger to a worker: signed, bounded in time and size, and again under the same key where that is safe."""
+
+import asyncio
+import hashlib
+import hmac
+import logging
+from dataclasses import dataclass
+from typing import TypeVar
+
+import aiohttp
+from pydantic import ValidationError
+
+from symbiote.core import worker_wire as wire
+from symbiote.core.models import ProviderError, TooLong
+from symbiote.core.signing import now_ms, sign
+from symbiote.core.text import shorten
+
+log = logging.getLogger(__name__)
+
+A = TypeVar("A", bound=wire.Action)
+FIRST_PAUSE, LONGEST_PAUSE, CONNECT_SECONDS = 0.5, 8.0, 10.0
+
+
+class WorkerFailed(ProviderError):
+    """`cause` holds no address and none of the worker's words, so a guest's model may be told it."""
+
+    def __init__(self, agent: str, cause: str, detail: str, arrived: bool) -> None:
+        super().__init__(f"The worker of {agent} {cause}. {detail}".strip())
+        self.cause, self.arrived = cause, arrived
+
+
+@dataclass
+class _Miss(Exception):
+    cause: str
+    detail: str = ""
+    arrived: bool = True
+    """The worker may have acted on the trigger."""
+    passing: bool = False
+
+
+@dataclass(frozen=True, repr=False)
+class Line:
+    agent: str
+    url: str
+    secret: str
+    seconds: float
+    retries: int
+
+    async def post(self, trigger: wire.Trigger, *expected: type[A], repeatable: bool = True) -> A:
+        """A trigger with no key gets a digest of itself: the same after a restart, and new for a new question."""
+        key = trigger.key or hashlib.sha256(trigger.model_dump_json().encode()).hexdigest()[:32]
+        body, arrived, tries = trigger.model_copy(update={"key": key}).model_dump_json().encode(), False, 0
+        while True:
+            try:
+                return self._expect(_parse(await self._attempt(body)), expected)
+            except _Miss as miss:
+                arrived |= miss.arrived
+                failure = WorkerFailed(self.agent, miss.cause, miss.detail, arrived)
+                log.warning("%s (key %s)", failure, key)
+                if not miss.passing or tries == self.retries or (arrived and not repeatable):
+                    raise failure from None
+            await asyncio.sleep(min(FIRST_PAUSE * 2**tries, LONGEST_PAUSE))
+            tries += 1
+
+    def _expect(self, action: wire.AnyAction, expected: tuple[type[A], ...]) -> A:
+        if isinstance(action, wire.Fail):
+            if action.limit:
+                raise TooLong(f"The request is too long for the model of {self.agent}.", action.limit)
+            raise _Miss("reported an error", shorten(action.error, 500))
+        if not isinstance(action, expected):
+            raise _Miss(f'answered with the action "{action.type}", which does not fit the trigger')
+        return action
+
+    async def _attempt(self, body: bytes) -> bytes:
+        if len(body) > wire.LARGEST_TRIGGER:
+            raise _Miss(f"cannot be sent more than {wire.LARGEST_TRIGGER // 2**20} MB", arrived=False)
+        now = now_ms()
+        signature = sign(self.secret, now, body)
+        headers = {wire.TIMESTAMP: str(now), wire.SIGNATURE: signature, "Content-Type": "application/json"}
+        timeout = aiohttp.ClientTimeout(total=self.seconds, connect=min(CONNECT_SECONDS, self.seconds / 2))
+        try:
+            # A connection of its own: when a kept one breaks, nobody can say whether the request arrived.
+            async with (
+                aiohttp.ClientSession(timeout=timeout) as http,
+                http.post(self.url, data=body, headers=headers, allow_redirects=False) as response,
+            ):
+                data = await _read(response)
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise _Miss("cannot be reached", str(error), arrived=False, passing=True) from None
+        except TimeoutError:
+            raise _Miss(f"did not answer in {self.seconds:g} s", passing=True) from None
+        except aiohttp.ClientError as error:
+            raise _Miss("broke off", shorten(str(error), 200), passing=True) from None
+        if (status := response.status) != 200:
+            passing, said = status >= 500 or status in (408, 429), shorten(data[:2000].decode(errors="replace"), 300)
+            raise _Miss(f"answered HTTP {status}", said, arrived=passing or status < 400, passing=passing)
+        # Or whoever took the port of a worker that is down could call the agent's tools.
+        given = response.headers.get(wire.SIGNATURE, "")
+        if not (given.isascii() and hmac.compare_digest(given.lower(), sign(self.secret, signature, data))):
+            raise _Miss("gave an answer without the right signature", f"Check agents.{self.agent}.url.")
+        return data
+
+
+async def _read(response: aiohttp.ClientResponse) -> bytes:
+    data = bytearray()
+    async for piece in response.content.iter_any():
+        data += piece
+        if len(data) > wire.LARGEST_ACTION:
+            raise _Miss(f"gave an answer larger than {wire.LARGEST_ACTION // 2**20} MB")
+    return bytes(data)
+
+
+def _parse(data: bytes) -> wire.AnyAction:
+    try:
+        if (version := wire.Versioned.model_validate_json(data).version) != wire.VERSION:
+            raise _Miss("speaks another version", f"It has {version}, and this Symbiote has {wire.VERSION}.")
+        return wire.ACTIONS.validate_json(data)
+    except ValidationError as error:
+        raise _Miss("gave an answer that makes no sense", wire.fault(error)) from None
