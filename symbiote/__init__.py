@@ -43,10 +43,10 @@ _MODULES = {
     "tools.state": "SessionState UserState",
 }
 __all__ = [
-    "Agent", "Answer", "Call", "Client", "Delta", "Host", "Middleware", "ModelReply", "ModelRequest", "Reset", "SessionState",
-    "SliceKey", "SymbioteError", "ToolContext", "ToolError", "ToolFinished", "ToolResult", "ToolStarted", "Turn",
-    "TurnContext", "TurnFailed", "UserState",
-    "from_anthropic", "from_openai_agents", "from_pydantic_ai", "tool",
+    "Agent", "Answer", "Call", "Client", "Delta", "Host", "Middleware", "ModelReply", "ModelRequest", "Reset",
+    "SessionState", "SliceKey", "SymbioteError", "ToolContext", "ToolError", "ToolFinished", "ToolResult",
+    "ToolStarted", "Turn", "TurnContext", "TurnFailed", "UserState", "from_anthropic", "from_openai_agents",
+    "from_pydantic_ai", "tool",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

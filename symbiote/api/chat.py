@@ -14,7 +14,7 @@ from symbiote.agent.attachments import Attachments
 from symbiote.agent.cast import Cast
 from symbiote.api.files import read_form
 from symbiote.api.guard import PEER
-from symbiote.api.wire import CALLER, EventStream, answer, body, caller, owner_only, use
+from symbiote.api.wire import CALLER, ONLY_AGENT, EventStream, answer, body, caller, owner_only, use
 from symbiote.channels.http import chat_of
 from symbiote.channels.ipc import Envelope, IpcChannel
 from symbiote.channels.rooms import Rooms
@@ -50,7 +50,8 @@ class ChatBody(Section):
 
 def agents_of(request: web.Request) -> list[str]:
     """Those that the caller may talk to. The personal one has the empty name."""
-    return ["", *use(request, Cast).names(caller(request))]
+    cast = use(request, Cast)
+    return [cast.known(request[ONLY_AGENT])] if ONLY_AGENT in request else ["", *cast.names(caller(request))]
 
 
 def chosen_session(session_id: str | None, request: web.Request, name: str = "") -> str:
@@ -107,6 +108,7 @@ async def stored_image(encoded: str, blobs: Blobs) -> Image:
 
 def _inbound(sent: ChatBody, text: str, request: web.Request) -> Inbound:
     agent, allowed = use(request, Agent), agents_of(request)
+    sent = sent.model_copy(update={"agent": sent.agent or request.get(ONLY_AGENT, "")})
     if sent.user is not None:
         owner_only(request)
         request[CALLER] = guest_named(sent.user)

@@ -10,8 +10,8 @@ from symbiote.agent.agent import Agent
 from symbiote.agent.silence import spoken
 from symbiote.agent.watchers import Feed
 from symbiote.agent.window import Window
-from symbiote.api.sessions import listing, visible_journal
-from symbiote.api.wire import EventStream, answer, caller, camel_fields, flag, use, whole_number
+from symbiote.api.sessions import listing, may_see, visible_journal
+from symbiote.api.wire import EventStream, answer, camel_fields, flag, use, whole_number
 from symbiote.core import events as ev
 from symbiote.core.inbound import check_session_id
 from symbiote.journal.file import Journal
@@ -46,7 +46,7 @@ async def timeline(request: web.Request) -> web.Response:
 async def events(request: web.Request) -> web.StreamResponse:
     """Follow a session: the journal after `after` or Last-Event-ID, if given, and then all that happens."""
     agent, session_id = use(request, Agent), check_session_id(request.match_info["id"])
-    journal, person = _readable_journal(request), caller(request)
+    journal = _readable_journal(request)
     first = opening(journal)
     resume = request.headers.get("Last-Event-ID") or request.query.get("after")
     stream = _Stream(flag(request, "html"))
@@ -59,7 +59,7 @@ async def events(request: web.Request) -> web.StreamResponse:
                 await stream.show(each)
             while item := await stream.wait(feed):
                 first = first or opening(agent.shelf.journal(session_id))
-                if first and not person.may_read(first.audience):  # It was empty, and somebody else began it.
+                if first and not may_see(request, first):  # It was empty, and somebody else began it.
                     break
                 await stream.show(item)
     return stream.response

@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import ipaddress
 import math
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from symbiote.api import origins
+from symbiote.api.wire import ONLY_AGENT
 from symbiote.config.load import Config
 from symbiote.core.errors import Busy, Forbidden, StorageError, SymbioteError
 from symbiote.core.people import OWNER, Person
@@ -62,25 +65,35 @@ class Guard:
 
     def check_place(self, request: web.Request) -> None:
         """Host stops DNS rebinding; Origin stops other sites' pages."""
-        origin = request.headers.get("Origin")
+        origin = None if origins.listed(request) else request.headers.get("Origin")
         for header, value, url in ("Host", request.host, f"//{request.host}"), ("Origin", origin, origin):
             if url is not None and not self._is_ours(url):
                 raise Forbidden(
                     f"The {header} {value!r} is not this daemon's. To reach it by that name, "
                     "set publicUrl (or webHost) in symbiote.json."
+                    + " To let that site's pages call it, list it in webOrigins."
+                    * (header == "Origin")
                 )
 
     @asynccontextmanager
     async def visit(self, request: web.Request, is_stream: bool) -> AsyncIterator[Person]:
-        """Identify the caller and hold them to their limits. The block is cut short if their token is revoked."""
+        """Identify the caller and hold them to their limits. The block is cut short when their token ends."""
         token = self._token_of(request)
         signed = any(name in request.headers for name in HEADERS)
         person = await self._peer(request) if signed else self._person(request, token)
+        row = None if signed else self._people.issued(token)
+        if not (signed or row or person is OWNER):  # It ran out this instant, and must not pass without its limits.
+            raise Unauthorized("That token has expired.")
+        left = row.expires - time.time() if row and row.expires else None
+        if left is None and origins.listed(request):
+            raise Forbidden("A page listed in webOrigins needs a short-lived guest token: one made with expiresIn.")
+        if row and row.agent:
+            request[ONLY_AGENT] = row.agent
         if not (limit := self._requests[person.role]).take(person.id):
             raise TooOften("requests", limit)
         if is_stream and not person.is_owner and self._streams(person) >= GUEST_STREAMS:
             raise Busy(f"A guest may have {GUEST_STREAMS} event streams open. Close one first.")
-        visit = _Visit(request, token_id(token), person, is_stream, asyncio.timeout(None))
+        visit = _Visit(request, token_id(token), person, is_stream, asyncio.timeout(left))
         self._visits.add(visit)
         try:
             async with visit.end:
@@ -90,7 +103,7 @@ class Guard:
                 raise
             if request.writer.output_size and request.transport:  # The answer has begun, so no status can follow.
                 request.transport.abort()
-            raise Unauthorized("That token was revoked.") from None
+            raise Unauthorized("That token was revoked, or has expired.") from None
         finally:
             self._visits.discard(visit)
 
@@ -103,6 +116,8 @@ class Guard:
         self._end_visits(public_id)
 
     def sign_in(self, request: web.Request, response: web.StreamResponse, token: str) -> None:
+        if origins.listed(request):
+            raise Forbidden("A page listed in webOrigins gets no cookie. It sends a short-lived guest token.")
         self._person(request, token)
         secure = self._public.scheme == "https" and request.url.host == self._public.hostname
         month = 30 * 86400
@@ -118,6 +133,8 @@ class Guard:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return token.strip()
+        if origins.listed(request):
+            return ""
         if token := request.cookies.get(self.cookie_name(request), ""):
             self._check_same_page(request)
         return token
@@ -128,8 +145,8 @@ class Guard:
             raise Unauthorized("Send the header Authorization: Bearer TOKEN. The owner's is SYMBIOTE_TOKEN in .env.")
         if hmac.compare_digest(token.encode("utf-8", "replace"), self._token):
             return OWNER
-        if person := self._people.holder(token):
-            return person
+        if row := self._people.issued(token):
+            return row.person
         if not self._guesses.take(request.remote or ""):
             raise TooOften("sign-ins with a token that is not valid", self._guesses)
         raise Unauthorized("That token is not valid.")

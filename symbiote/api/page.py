@@ -7,7 +7,7 @@ from aiohttp import web
 
 from symbiote.agent.agent import Agent
 from symbiote.api.guard import Guard, Unauthorized
-from symbiote.api.wire import answer, body, caller, use
+from symbiote.api.wire import ONLY_AGENT, answer, body, caller, use
 from symbiote.config.load import Config
 from symbiote.config.section import Section
 from symbiote.core.errors import NotFound
@@ -67,7 +67,7 @@ async def me(request: web.Request) -> web.Response:
             "user": person.name,
             "role": person.role,
             "audience": person.audience,
-            "mainSession": use(request, Agent).main_id(person),
+            "mainSession": use(request, Agent).main_id(person, request.get(ONLY_AGENT, "")),
             "timezone": str(settings.zone),
             "needsSetup": person.is_owner and not await use(request, Chain).find(),
         }

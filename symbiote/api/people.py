@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from aiohttp import web
 from pydantic import Field
 
+from symbiote.agent.cast import Cast
 from symbiote.api.guard import Guard
 from symbiote.api.wire import answer, body, owner_only, use
 from symbiote.config.section import Section
@@ -18,6 +19,8 @@ routes = web.RouteTableDef()
 class NewToken(Section):
     user: str = Field(pattern=f"^{NAME}$")
     role: Role = "guest"
+    expires_in: int | None = Field(default=None, ge=1, le=86400, description="Seconds. By default it never expires.")
+    agent: str | None = Field(default=None, min_length=1, description="The one named agent that it reaches.")
 
 
 class NewGuest(Section):
@@ -31,7 +34,8 @@ async def issue(request: web.Request) -> web.Response:
     """Make a token. It is shown this once."""
     owner_only(request)
     sent = await body(request, NewToken)
-    return answer({"token": await use(request, People).issue(sent.user, sent.role)})
+    agent = use(request, Cast).known(sent.agent or "")
+    return answer({"token": await use(request, People).issue(sent.user, sent.role, sent.expires_in, agent)})
 
 
 @routes.get("/api/v1/tokens")
@@ -40,6 +44,8 @@ async def tokens(request: web.Request) -> web.Response:
     owner_only(request)
     listed = [
         {"id": key, "user": row.person.name, "role": row.person.role, "created": _when(row.at)}
+        | ({"expires": _when(row.expires)} if row.expires else {})
+        | ({"agent": row.agent} if row.agent else {})
         for key, row in use(request, People).tokens().items()
     ]
     return answer({"tokens": listed})

@@ -19,6 +19,7 @@ from symbiote.api import (
     memory,
     openai,
     openapi,
+    origins,
     page,
     people,
     persona,
@@ -28,12 +29,13 @@ from symbiote.api import (
     status,
     tasks,
     tools,
+    turns,
     usage,
     whatsapp,
 )
 from symbiote.api.guard import Guard, TooOften, Unauthorized
 from symbiote.api.openai_wire import shaped_errors
-from symbiote.api.wire import CALLER, LARGEST_BODY, SERVICES, answer, use
+from symbiote.api.wire import CALLER, LARGEST_BODY, ONLY_AGENT, SERVICES, answer, use
 from symbiote.config.load import Config
 from symbiote.core import errors
 from symbiote.core.models import ProviderError
@@ -61,9 +63,18 @@ RESOURCES = (
     tools,
     usage,
     whatsapp,
+    turns,
     page,
 )
 OPEN = {status.health, page.index, page.static, page.login, page.logout}
+STREAMS = {events.events, turns.turn}
+FOR_ONE_AGENT = {page.me} | {
+    route.handler
+    for resource in (chat, turns, events, sessions, openai, tasks)
+    for route in resource.routes
+    if isinstance(route, web.RouteDef)
+}
+"""The routes that know how to hold a token to its one agent."""
 STATUS = {
     Unauthorized: 401,
     errors.Forbidden: 403,
@@ -87,7 +98,7 @@ HEADERS = {
 def make_app(services: Mapping[type, Any]) -> web.Application:
     app = web.Application(middlewares=[shaped_errors, _front], client_max_size=LARGEST_BODY)
     app[SERVICES] = services
-    app.on_response_prepare.append(_add_headers)
+    app.on_response_prepare.extend([_add_headers, origins.allow])
     for resource in RESOURCES:
         app.add_routes(resource.routes)
     return app
@@ -98,11 +109,15 @@ async def _front(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         guard = use(request, Guard)
         guard.check_place(request)
+        if origins.is_preflight(request):
+            return origins.preflight(request)
         route = request.match_info.handler
         if route in OPEN:
             return await handler(request)
-        async with guard.visit(request, is_stream=route is events.events) as person:
+        async with guard.visit(request, is_stream=route in STREAMS) as person:
             request[CALLER] = person
+            if ONLY_AGENT in request and route not in FOR_ONE_AGENT:
+                raise errors.Forbidden(f"This token is only for talking to the agent {request[ONLY_AGENT]}.")
             return await handler(request)
     except errors.SymbioteError as error:
         code = next((code for kind, code in STATUS.items() if isinstance(error, kind)), 400)

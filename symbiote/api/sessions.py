@@ -11,10 +11,10 @@ from pydantic import Field
 from symbiote.agent import views
 from symbiote.agent.agent import Agent
 from symbiote.agent.deleting import Deleter
-from symbiote.api.wire import answer, body, caller, choice, dumps, use, whole_number
+from symbiote.api.wire import ONLY_AGENT, answer, body, caller, choice, dumps, use, whole_number, within_token
 from symbiote.config.section import Section
 from symbiote.core.errors import Forbidden, NotFound
-from symbiote.core.inbound import check_session_id
+from symbiote.core.inbound import Inbound, check_session_id
 from symbiote.journal.file import Journal
 from symbiote.journal.shelf import opening
 from symbiote.journal.system import System, Title
@@ -26,12 +26,16 @@ class Rename(Section):
     title: str = Field(max_length=100, description="Empty for the start of the first message.")
 
 
+def may_see(request: web.Request, first: Inbound) -> bool:
+    return caller(request).may_read(first.audience) and within_token(request, first.agent)
+
+
 def visible_journal(request: web.Request) -> Journal:
     """The journal of the session in the path, without loading the session."""
     session_id = check_session_id(request.match_info["id"])
     journal = use(request, Agent).shelf.journal(session_id)
     first = opening(journal)
-    if not first or not caller(request).may_read(first.audience):
+    if not first or not may_see(request, first):
         raise NotFound(f"There is no session {session_id}.")
     return journal
 
@@ -46,6 +50,8 @@ async def sessions(request: web.Request) -> web.Response:
     """List the caller's sessions, the most recent first; with `q`, those whose id, title or messages hold its words."""
     shelf, words = use(request, Agent).shelf, request.query.get("q", "").casefold().split()
     found = [_titled(request, each) for each in await asyncio.to_thread(views.listings, shelf, caller(request))]
+    if ONLY_AGENT in request:
+        found = [each for each in found if (first := opening(shelf.journal(each.id))) and may_see(request, first)]
     if words:
         found = await asyncio.to_thread(lambda: [hit for each in found if (hit := views.matching(shelf, each, words))])
     return answer({"sessions": found})

@@ -8,13 +8,14 @@ from pydantic import Field, model_validator
 
 from symbiote.agent.agent import Agent
 from symbiote.agent.errands import AgentErrands
-from symbiote.api.chat import chosen_session
-from symbiote.api.wire import answer, body, caller, use
+from symbiote.api.chat import agents_of, chosen_session
+from symbiote.api.wire import ONLY_AGENT, answer, body, caller, use, within_token
 from symbiote.config.section import Section
-from symbiote.core.errors import Invalid
+from symbiote.core.errors import Forbidden, Invalid, NotFound
 from symbiote.core.inbound import new_id
 from symbiote.core.people import Person
 from symbiote.core.schedule import Asker, Plan, When
+from symbiote.journal.shelf import opening
 from symbiote.schedule.clock import Clock
 from symbiote.schedule.local import iso, read_moment
 from symbiote.schedule.tasks import Tasks
@@ -68,7 +69,8 @@ class PreviewBody(WhenBody):
 @routes.get("/api/v1/tasks")
 async def tasks(request: web.Request) -> web.Response:
     """List the caller's tasks, the soonest first, each with its last run."""
-    return answer({"tasks": use(request, Tasks).all(Asker(caller(request)))})
+    found = use(request, Tasks).all(Asker(caller(request)))
+    return answer({"tasks": [each for each in found if _in_reach(request, each.session_id)]})
 
 
 @routes.post("/api/v1/tasks")
@@ -78,8 +80,10 @@ async def create(request: web.Request) -> web.Response:
     if sent.session_id is None and person.is_owner:
         session_id = use(request, AgentErrands).home()[0].session_id
     else:
-        session_id = chosen_session(sent.session_id, request)
+        session_id = chosen_session(sent.session_id, request, request.get(ONLY_AGENT, ""))
     first = use(request, Agent).session(session_id).state.first
+    if (first.agent if first else "") not in agents_of(request):
+        raise Forbidden(f"The session {session_id} is not with an agent that you can reach. Send it a message first.")
     if first and first.chat.shared and not person.is_owner:
         raise Invalid("A reminder for a group is set in that group.")
     return answer(await use(request, Tasks).create(person, session_id, sent.plan, new_id()))
@@ -100,13 +104,13 @@ async def preview(request: web.Request) -> web.Response:
 @routes.get("/api/v1/tasks/{id}")
 async def task(request: web.Request) -> web.Response:
     """One task, with its recent runs."""
-    return answer(use(request, Tasks).get(Asker(caller(request)), request.match_info["id"]))
+    return answer(use(request, Tasks).get(Asker(caller(request)), _task_id(request)))
 
 
 @routes.put("/api/v1/tasks/{id}")
 async def change(request: web.Request) -> web.Response:
     """Change what is given, and leave the rest."""
-    sent, asker, task_id = await body(request, TaskBody), Asker(_paced(request)), request.match_info["id"]
+    sent, asker, task_id = await body(request, TaskBody), Asker(_paced(request)), _task_id(request)
     if sent.session_id not in (None, use(request, Tasks).get(asker, task_id).session_id):
         raise Invalid("sessionId: a task stays in its chat. Make a new one for another.")
     return answer(await use(request, Tasks).change(asker, task_id, sent.plan))
@@ -115,14 +119,28 @@ async def change(request: web.Request) -> web.Response:
 @routes.post("/api/v1/tasks/{id}/run")
 async def run(request: web.Request) -> web.Response:
     """Run it now. Its schedule stays as it is."""
-    return answer(await use(request, Tasks).run_now(Asker(_paced(request)), request.match_info["id"], new_id()))
+    return answer(await use(request, Tasks).run_now(Asker(_paced(request)), _task_id(request), new_id()))
 
 
 @routes.delete("/api/v1/tasks/{id}")
 async def delete(request: web.Request) -> web.Response:
     """Delete a task and the record of its runs."""
-    await use(request, Tasks).delete(Asker(caller(request)), request.match_info["id"])
+    await use(request, Tasks).delete(Asker(caller(request)), _task_id(request))
     return answer({"ok": True})
+
+
+def _task_id(request: web.Request) -> str:
+    task_id, asker = request.match_info["id"], Asker(caller(request))
+    if ONLY_AGENT in request and not _in_reach(request, use(request, Tasks).get(asker, task_id).session_id):
+        raise NotFound(f"There is no task {task_id} with the agent {request[ONLY_AGENT]}.")
+    return task_id
+
+
+def _in_reach(request: web.Request, session_id: str) -> bool:
+    if ONLY_AGENT not in request:
+        return True
+    first = opening(use(request, Agent).shelf.journal(session_id))
+    return first is not None and within_token(request, first.agent)
 
 
 def _paced(request: web.Request) -> Person:

@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 SERVICES: web.AppKey[Mapping[type, Any]] = web.AppKey("services")
 CALLER = web.RequestKey("caller", Person)
+ONLY_AGENT = web.RequestKey("only_agent", str)
+"""Set if the caller's token is limited to one agent."""
 LARGEST_BODY = 2 * 1024 * 1024
 
 
@@ -28,6 +30,10 @@ def use(request: web.Request, kind: type[T]) -> T:
 
 def caller(request: web.Request) -> Person:
     return request[CALLER]
+
+
+def within_token(request: web.Request, agent: str) -> bool:
+    return ONLY_AGENT not in request or request[ONLY_AGENT] == agent
 
 
 def owner_only(request: web.Request) -> Person:

@@ -50,6 +50,7 @@ from symbiote.mcp.client import Servers
 from symbiote.memory.blocks import Blocks
 from symbiote.memory.store import Store
 from symbiote.providers.chain import Chain
+from symbiote.providers.lent import Lent
 from symbiote.schedule.clock import Clock
 from symbiote.schedule.due import Due
 from symbiote.schedule.heartbeat import Heartbeats
@@ -101,6 +102,7 @@ def wire(config: Config, models: Models | None, tools: Sequence[Tool], agents: S
     _agent(parts, config)
     _commands(parts)
     people = parts.add(People(parts.use(System), parts.use(HomeChat).tell))
+    parts.use(Agent).chores.append(people.purge)
     _schedule(parts, config)
     parts.add(Guard(config, people))
     return parts
@@ -155,6 +157,9 @@ def _channels(parts: Parts, config: Config) -> None:
 def _cast(parts: Parts, config: Config, agents: Sequence[Definition]) -> None:
     settings, use = config.settings, parts.use
     own, named = Role(Definition(""), use(Toolbox), use(Models)), [*configured_agents(config, use(Workspace)), *agents]
+    for model in own.models, *(each.model for each in named):
+        if isinstance(model, Lent):
+            model.book_to(use(Ledger))
     cast = parts.add(Cast(own, settings.tools, named, [name for name, each in settings.agents.items() if each.guests]))
 
     async def definition(name: str) -> Definition:

@@ -13,6 +13,9 @@ class Token(Row, name="token"):
     """The key is the token's SHA-256."""
 
     person: Person
+    expires: float | None = None
+    agent: str = ""
+    """The one agent that it reaches, if it is limited to one."""
 
 
 @dataclass

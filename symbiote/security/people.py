@@ -27,20 +27,26 @@ class People:
         self._tell_owner = tell_owner
         self._knocking = RateLimit(KNOCKS_A_MINUTE)
 
-    async def issue(self, user: str, role: Role) -> str:
+    async def issue(self, user: str, role: Role, seconds: int | None = None, agent: str = "") -> str:
         """A new token. Only its hash is stored."""
+        if role == "owner" and (seconds or agent):
+            raise Invalid("expiresIn and agent are for a guest's token. An owner could make themselves another.")
         token = f"sym_{secrets.token_urlsafe(32)}"
-        self._system.put(Token(_hash(token), Person(OWNER.id, role, user) if role == "owner" else guest_named(user)))
+        person = Person(OWNER.id, role, user) if role == "owner" else guest_named(user)
+        self._system.put(Token(_hash(token), person, seconds and time.time() + seconds, agent))
         await self._system.sync()
         return token
 
-    def holder(self, token: str) -> Person | None:
+    def issued(self, token: str) -> Token | None:
         row = self._system.rows(Token).get(_hash(token))
-        return row.person if row else None
+        return row if row and _lives(row) else None
+
+    async def purge(self) -> None:
+        self._system.remove(Token, *(key for key, row in self._system.rows(Token).items() if not _lives(row)))
 
     def tokens(self) -> dict[str, Token]:
         """By id, oldest first."""
-        return {_short(key): row for key, row in self._system.rows(Token).items()}
+        return {_short(key): row for key, row in self._system.rows(Token).items() if _lives(row)}
 
     async def revoke(self, public_id: str) -> None:
         if not (row := self.tokens().get(public_id)):
@@ -65,7 +71,7 @@ class People:
         """Whether a guest who once wrote in this chat still may. `listed` are the channel's guests in the settings."""
         if person.is_owner or chat.shared or person.id in (f"{chat.channel}:{each}" for each in listed):
             return True
-        known = [row.person.id for row in self._system.rows(Token).values()]
+        known = [row.person.id for row in self.tokens().values()]
         return person.id in known + [guest_named(row.linked).id if row.linked else row.key for row in self.admitted()]
 
     def asked(self, channel: str, user_id: str, name: str) -> None:
@@ -123,6 +129,10 @@ def guest_named(name: str) -> Person:
     if not re.fullmatch(NAME, name):
         raise Invalid("A user's name is 1 to 64 letters, digits, spaces and _.@+-, and starts with a letter or digit.")
     return Person(f"~{name}" if name == OWNER.id else name, "guest", name)
+
+
+def _lives(row: Token) -> bool:
+    return row.expires is None or time.time() < row.expires
 
 
 def _inert(name: str) -> str:

@@ -31,10 +31,10 @@ async def test_ids_decide_who_somebody_is_and_a_link_gives_one_audience(start):
     await people.admit("whatsapp", "9", "sam")
     token = await people.issue("sam", "guest")
     people = start()
-    assert who(people, "2") == who(people, "8", "9", channel="whatsapp") == people.holder(token)
+    assert who(people, "2") == who(people, "8", "9", channel="whatsapp") == people.issued(token).person
     await people.remove("whatsapp:9")
     assert who(people, "9", channel="whatsapp") is None
-    assert people.holder(await people.issue("owner", "guest")).id != OWNER.id
+    assert people.issued(await people.issue("owner", "guest")).person.id != OWNER.id
 
 
 async def test_a_stranger_is_announced_once_and_harmlessly(start, told):

@@ -5,7 +5,21 @@ from typing import Any
 
 from symbiote.agent.approvals import Approval
 from symbiote.agent.views import Listing, Said
-from symbiote.api import approvals, ask, chat, events, memory, openai, people, sessions, status, tasks, tools, usage
+from symbiote.api import (
+    approvals,
+    ask,
+    chat,
+    events,
+    memory,
+    openai,
+    people,
+    sessions,
+    status,
+    tasks,
+    tools,
+    turns,
+    usage,
+)
 from symbiote.config.section import Section
 from symbiote.core.events import Outcome
 from symbiote.core.memory import Source
@@ -129,5 +143,5 @@ SHAPES: dict[Handler, dict[int, type[Section]]] = {
     tasks.create: {200: Task},
     tasks.preview: {200: Runs},
 }
-STREAMS: set[Handler] = {chat.chat, events.events, memory.import_, openai.completions}
+STREAMS: set[Handler] = {chat.chat, events.events, memory.import_, openai.completions, turns.turn}
 """Those that can answer with server-sent events."""

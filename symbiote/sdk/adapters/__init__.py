@@ -1,0 +1,1 @@
+"""Agents and clients of other libraries. Each module imports its library, so none is loaded until it is asked for."""
