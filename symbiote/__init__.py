@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from symbiote.core.slices import SliceKey
     from symbiote.core.tools import ToolContext, ToolError, ToolResult
     from symbiote.sdk.adapters.anthropic import from_anthropic
-    from symbiote.sdk.adapters.openai_agents import from_openai_agents
-    from symbiote.sdk.adapters.pydantic_ai import from_pydantic_ai
+    from symbiote.sdk.adapters.openai_agents import from_openai_agents as from_openai_agents
+    from symbiote.sdk.adapters.pydantic_ai import from_pydantic_ai as from_pydantic_ai
     from symbiote.sdk.agent import Agent
     from symbiote.sdk.client import Client
     from symbiote.sdk.host import Host
@@ -42,11 +42,11 @@ _MODULES = {
     "tools.define": "tool",
     "tools.state": "SessionState UserState",
 }
+# Without the adapters whose library is optional, so that `import *` needs neither.
 __all__ = [
     "Agent", "Answer", "Call", "Client", "Delta", "Host", "Middleware", "ModelReply", "ModelRequest", "Reset",
     "SessionState", "SliceKey", "SymbioteError", "ToolContext", "ToolError", "ToolFinished", "ToolResult",
-    "ToolStarted", "Turn", "TurnContext", "TurnFailed", "UserState", "from_anthropic", "from_openai_agents",
-    "from_pydantic_ai", "tool",
+    "ToolStarted", "Turn", "TurnContext", "TurnFailed", "UserState", "Worker", "from_anthropic", "tool",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

@@ -14,7 +14,7 @@ from symbiote.agent.summaries import Unwatched
 from symbiote.agent.threads import Line, Threads
 from symbiote.api.chat import FAILURES, agents_of, stored_image
 from symbiote.api.openai_wire import Completion, CompletionBody, error_body, failure
-from symbiote.api.wire import EventStream, answer, body, caller, dumps, use
+from symbiote.api.wire import ONLY_AGENT, EventStream, answer, body, caller, dumps, use
 from symbiote.channels.http import chat_of
 from symbiote.core import events as ev
 from symbiote.core.errors import Invalid, NotFound
@@ -53,7 +53,8 @@ async def completions(request: web.Request) -> web.StreamResponse:
         raise Invalid(f"The system message is longer than the limit of {LONGEST_GUIDANCE:,} characters.")
     agent_name = "" if name == OWN else name
     chain = (await use(request, Cast).resolve(agent_name)).models
-    if len(lines) == 1 and lines[0].text.startswith("### Task:") and CHORE_HISTORY.search(lines[0].text):
+    chore = len(lines) == 1 and lines[0].text.startswith("### Task:") and CHORE_HISTORY.search(lines[0].text)
+    if chore and ONLY_AGENT not in request:  # A token for one agent does not open the bare model.
         return await _respond(request, sent, _chore(request, chain, lines[0].text))
     message = Inbound(
         session_id="",
