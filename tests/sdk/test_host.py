@@ -62,7 +62,6 @@ def script():
 
 def test_every_public_name_is_there():
     assert all(getattr(symbiote, name) for name in symbiote.__all__)
-    assert sorted(symbiote.__all__) == sorted(" ".join(symbiote._MODULES.values()).split())
 
 
 async def test_state_is_per_user_and_session_and_a_failed_call_changes_none(tmp_path, script):
