@@ -12,7 +12,7 @@ from pydantic import Field
 
 from symbiote.config.load import Config
 from symbiote.config.section import Section, validate
-from symbiote.config.settings import Url
+from symbiote.config.values import Url
 from symbiote.core.tools import Tool, ToolError
 from symbiote.tools.define import tool
 

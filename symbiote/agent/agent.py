@@ -1,39 +1,30 @@
 """The one door: accepts messages, keeps sessions in memory while they matter, and recovers them after a crash."""
 
 import asyncio
-import hashlib
 import logging
-import re
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import Any
 
 from symbiote.agent.commands import Commands
 from symbiote.agent.loop import Loop
 from symbiote.agent.outbox import Outbox
+from symbiote.agent.places import can_be_home
+from symbiote.agent.runner import Runner
 from symbiote.agent.session import Session
 from symbiote.agent.watchers import Watchers
-from symbiote.bus.queue import Bus
 from symbiote.config.settings import SessionSettings
 from symbiote.core import events as ev
-from symbiote.core.errors import Busy, Forbidden, Invalid, NotFound, StorageError, SymbioteError
+from symbiote.core.errors import Busy, Forbidden, Invalid, NotFound, Stopping, StorageError, SymbioteError
 from symbiote.core.inbound import Inbound, Priority, check_session_id
 from symbiote.core.people import Person
-from symbiote.core.rooms import ROOM
 from symbiote.journal.shelf import Shelf, opening
 from symbiote.security.rates import RateLimit
 
 log = logging.getLogger(__name__)
 
 MOST_LOADED = 200
-DISK_RETRY = 1.0
 TICK = 10.0
-GUEST_MAIN = "main@"
-
-
-class Stopping(SymbioteError):
-    """The daemon is going down."""
 
 
 class Agent:
@@ -49,7 +40,6 @@ class Agent:
         self._guest_rate = guest_rate
         self.shelf = shelf
         self.commands = commands
-        self.bus = Bus(self._serve, settings.max_concurrent)
         self.loaded: dict[str, Session] = {}
         self.watchers = Watchers()
         self.chores: list[Callable[[], Awaitable[None]]] = []
@@ -57,21 +47,21 @@ class Agent:
         self.owner_last_wrote: str | None = None
         self._settings = settings
         self.remembering = loop.remembering
-        self._loop = loop
+        self.runner = Runner(self.loaded, loop, commands, outbox, settings.max_concurrent)
         self._outbox = outbox
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._housekeeping: list[asyncio.Task[None]] = []
         self._withdrawn: set[str] = set()
         self._closed = False
 
     def start(self) -> None:
-        self._spawn(self._keep_house())
+        self._housekeeping.append(asyncio.create_task(self._keep_house()))
 
     async def close(self) -> None:
         """Unfinished turns stay as they are in their journals, and resume at the next start."""
         self._closed = True
-        for task in self._tasks:
+        for task in self._housekeeping:
             task.cancel()
-        await asyncio.gather(self.bus.close(), *self._tasks, return_exceptions=True)
+        await asyncio.gather(self.runner.close(), *self._housekeeping, return_exceptions=True)
         await self._outbox.close()
         await self._commit_memory()
         for session_id in list(self.watchers):
@@ -96,22 +86,9 @@ class Agent:
                 session.record(ev.TurnResumed())
             self.loaded[session_id] = session
             for accepted in list(session.state.waiting.values()):
-                self._dispatch(session, accepted)
-            self.wake(session)
+                self.runner.dispatch(session, accepted)
+            self.runner.wake(session)
         return self.loaded[session_id]
-
-    def main_id(self, person: Person, agent: str = "") -> str:
-        """The chat that a caller means who names none."""
-        if agent:
-            return f"agent:{agent}:{'main' if person.is_owner else self.main_id(person)}"
-        if person.is_owner:
-            main = self.loaded.get("main")
-            first = main.state.first if main else opening(self.shelf.journal("main"))
-            return "owner:main" if first and first.audience != person.audience else "main"
-        plain = re.sub(r"[^A-Za-z0-9_.@-]", "-", person.id)[:64]
-        # Names that differ only in what an id cannot hold must not share a chat.
-        mark = "" if plain == person.id else ":" + hashlib.sha256(person.id.encode()).hexdigest()[:16]
-        return f"{GUEST_MAIN}{plain}{mark}"
 
     async def accept(self, message: Inbound, answer: str = "", command: str = "") -> None:
         """Returns once the message is on disk. From then on it will get its outcome: `answer`, if given."""
@@ -139,7 +116,7 @@ class Agent:
             if session.private and message.by_person and can_be_home(message) and can_be_home(state.first or message):
                 self.owner_last_wrote = session.id
             if message.id in state.waiting:
-                self._dispatch(session, state.waiting[message.id])
+                self.runner.dispatch(session, state.waiting[message.id])
             self._outbox.flush(session)
         await session.journal.sync()
 
@@ -190,22 +167,13 @@ class Agent:
         try:
             if session := self.loaded.pop(session_id, None):
                 session.closed = True
-                await asyncio.gather(self.bus.cancel(session_id), self._outbox.cancel(session_id))
+                await asyncio.gather(self.runner.bus.cancel(session_id), self._outbox.cancel(session_id))
             for stop in self.commands.on_stop:  # Only now, when its turn can start nothing more.
                 await stop(session_id)
             yield
         finally:
             self._withdrawn.discard(session_id)
             self.watchers.hang_up(session_id)
-
-    def wake(self, session: Session) -> None:
-        """Have the session's next piece of work done, if it has one."""
-        self._outbox.flush(session)
-        if turn := session.state.turn:
-            if not turn.held or session.state.release():
-                self.bus.wake(session.id, turn.opener.priority)
-        elif accepted := self._next(session):
-            self.bus.wake(session.id, accepted.message.priority)
 
     def backlog(self, priority: Priority = Priority.BACKGROUND) -> int:
         """Unanswered messages at least this urgent, so that guests cannot crowd out the owner."""
@@ -216,72 +184,6 @@ class Agent:
             if session.state.turn:
                 count += sum(each.priority <= priority for each in session.state.turn.messages)
         return count
-
-    def _dispatch(self, session: Session, accepted: ev.Accepted) -> None:
-        message, command = accepted.message, accepted.command
-        if message.source == "notice":  # Its reply was lost with a torn write.
-            session.record(ev.ReplyQueued(message.text, message.chat, (message.id,)))
-        elif accepted.beside:
-            self._spawn(self._run_beside(session, accepted))
-        elif command and self.commands.halts(session, message, command):
-            self.bus.interrupt(session.id)
-        elif session.generating and session.state.news():
-            session.interrupt()
-        else:
-            self.bus.wake(session.id, message.priority)
-
-    def _next(self, session: Session) -> ev.Accepted | None:
-        """A command that halts the turn; else, between turns, the oldest of the most urgent messages."""
-        ready = []
-        for each in session.state.waiting.values():
-            if each.command and self.commands.halts(session, each.message, each.command):
-                return each
-            if not each.beside:
-                ready.append(each)
-        return None if session.state.turn else min(ready, key=lambda each: each.message.priority, default=None)
-
-    async def _serve(self, session_id: str) -> None:
-        session = self.loaded[session_id]
-        accepted = self._next(session)
-        try:
-            if accepted and accepted.command:
-                await self._run_command(session, accepted)
-            else:
-                if accepted:
-                    session.record(ev.TurnStarted(accepted.message.id))
-                async with self._outbox.attending(session):
-                    await self._loop.run(session)
-                await self.remembering.absorb(session)
-        except* StorageError as errors:
-            log.error("Session %s waits for the disk: %s", session_id, errors.exceptions[0])
-            await asyncio.sleep(DISK_RETRY)
-        except* Exception:
-            log.exception("A turn in session %s failed.", session_id)
-            if session.state.turn:
-                session.end_turn("Something went wrong inside Symbiote. Its log has the details.", "failed", "error")
-        self.wake(session)
-
-    async def _run_command(self, session: Session, accepted: ev.Accepted) -> None:
-        message = accepted.message
-        try:
-            await self.commands.run(session, message, accepted.command)
-        except StorageError:
-            raise
-        except SymbioteError as error:
-            session.record(ev.ReplyQueued(str(error), message.chat, (message.id,)))
-        except Exception:
-            log.exception("/%s failed.", accepted.command)
-            session.record(
-                ev.ReplyQueued("That failed. The log has the details.", message.chat, (message.id,), "failed")
-            )
-
-    async def _run_beside(self, session: Session, accepted: ev.Accepted) -> None:
-        while accepted.message.id in session.state.waiting:
-            try:
-                await self._run_command(session, accepted)
-            except StorageError:
-                await asyncio.sleep(DISK_RETRY)
-        self._outbox.flush(session)
 
     async def _keep_house(self) -> None:
         """Recover in the background, so that a start takes the same time however much there is; then archive."""
@@ -314,24 +216,13 @@ class Agent:
         for session in sorted(self.loaded.values(), key=lambda each: each.used):
             if session.used > cutoff and len(self.loaded) <= keep:
                 break
-            if session.state.settled and not self.bus.holds(session.id):
+            if session.state.settled and not self.runner.bus.holds(session.id):
                 try:
                     self.shelf.archive(session.journal)
                 except OSError as error:
                     log.warning("Session %s was not archived: %s", session.id, error)
                 else:
                     del self.loaded[session.id]
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-
-
-def can_be_home(message: Inbound) -> bool:
-    """Whether the owner would see there what they did not ask for."""
-    program = message.source == "program" or message.session_id.startswith(("ipc:", "openai:"))
-    return message.chat.channel != ROOM and not message.lineage and not message.agent and not program
 
 
 def _joining(item: ev.Live) -> tuple[str, ...]:

@@ -81,7 +81,7 @@ class Approvals:
             self.system.put(*permits)
         joins = by.id if by and by.session_id == session.id else ""
         session.record(ApprovalDecided(held.call_id, "approved" if approve else "denied", joins))
-        self.agent.wake(session)
+        self.agent.runner.wake(session)
         await session.journal.sync()
         return ("Approved." if approve else "Denied.") + "".join(
             f" Undo with /permits undo {each.key}." for each in permits
@@ -95,7 +95,7 @@ class Approvals:
 
     async def expire(self) -> None:
         for session, _ in self._held():
-            self.agent.wake(session)
+            self.agent.runner.wake(session)
 
     async def command(self, approve: bool, session: Session, message: Inbound, words: str) -> str:
         _check_owner_in_private(session, message)

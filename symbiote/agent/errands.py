@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from symbiote.agent.agent import Agent
 from symbiote.agent.home import HomeChat
+from symbiote.agent.places import main_id
 from symbiote.agent.state import State
 from symbiote.channels.http import chat_of
 from symbiote.core.errors import Busy, Forbidden, StorageError, SymbioteError
@@ -40,7 +41,7 @@ class AgentErrands:
         return Inbound(session_id=session_id, text="", sender=person, chat=chat, source="notice", links=links)
 
     def home(self) -> tuple[Inbound, float]:
-        session = self.home_chat.session() or self.agent.session(self.agent.main_id(OWNER))
+        session = self.home_chat.session() or self.agent.session(main_id(self.agent.shelf, OWNER))
         chat = session.state.first.chat if session.state.first else chat_of(session.id)
         return Inbound(session_id=session.id, text="", sender=OWNER, chat=chat, source="notice"), session.state.heard
 

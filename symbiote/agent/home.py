@@ -2,7 +2,8 @@
 
 import logging
 
-from symbiote.agent.agent import Agent, can_be_home
+from symbiote.agent.agent import Agent
+from symbiote.agent.places import can_be_home
 from symbiote.agent.session import Session
 from symbiote.core.errors import StorageError
 from symbiote.core.events import Accepted, ReplyQueued
@@ -38,6 +39,6 @@ class HomeChat:
         try:
             if (session := self.session()) and session.state.first:
                 session.record(ReplyQueued(text, session.state.first.chat, approval=approval))
-                self._agent.wake(session)
+                self._agent.runner.wake(session)
         except StorageError as error:
             log.error("The owner could not be told: %s", error)

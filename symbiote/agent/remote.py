@@ -8,7 +8,7 @@ from typing import Any
 from symbiote.agent.history import UNKNOWN
 from symbiote.agent.remote_line import Line, WorkerFailed
 from symbiote.agent.remote_steps import Forward, TheirModel
-from symbiote.config.settings import AgentSettings
+from symbiote.config.agents import AgentSettings
 from symbiote.core import worker_wire as wire
 from symbiote.core.agents import Definition
 from symbiote.core.models import ProviderError, ToolSpec

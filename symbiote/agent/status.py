@@ -81,7 +81,7 @@ class Monitor:
             channels={name: replace(each, detail=redact(each.detail)) for name, each in channels.items()},
             providers=providers,
             mcp_servers={name: status() for name, status in self.servers.items()},
-            queue=Queue(len(self.agent.bus.running), waiting, unsent, len(states)),
+            queue=Queue(len(self.agent.runner.bus.running), waiting, unsent, len(states)),
             memory=self.store.status(),
             spend=Spend(self.ledger.today().usd, self.ledger.cap),
             problems=problems if providers else [NO_PROVIDER, *problems],

@@ -9,9 +9,10 @@ from dataclasses import replace
 from aiohttp import web
 from pydantic import Field
 
-from symbiote.agent.agent import GUEST_MAIN, Agent, Stopping
+from symbiote.agent.agent import Agent
 from symbiote.agent.attachments import Attachments
 from symbiote.agent.cast import Cast
+from symbiote.agent.places import GUEST_MAIN, main_id
 from symbiote.api.files import read_form
 from symbiote.api.guard import PEER
 from symbiote.api.wire import CALLER, ONLY_AGENT, EventStream, answer, body, caller, owner_only, use
@@ -20,7 +21,7 @@ from symbiote.channels.ipc import Envelope, IpcChannel
 from symbiote.channels.rooms import Rooms
 from symbiote.config.section import Section, validate
 from symbiote.core import events as ev
-from symbiote.core.errors import Forbidden, Invalid, NotFound
+from symbiote.core.errors import Forbidden, Invalid, NotFound, Stopping
 from symbiote.core.inbound import Inbound, check_session_id, new_id
 from symbiote.core.messages import Image
 from symbiote.core.people import IPC, Chat
@@ -58,10 +59,10 @@ def chosen_session(session_id: str | None, request: web.Request, name: str = "")
     """The session that a caller means. Nobody may begin one whose id is kept for somebody else."""
     person, agent = caller(request), use(request, Agent)
     if session_id is None:
-        return agent.main_id(person, name)
+        return main_id(agent.shelf, person, name)
     kept = (*CHANNEL_PREFIXES, GUEST_MAIN, *(() if person.is_owner else GIVEN_PREFIXES))
     prefix = next(filter(check_session_id(session_id).startswith, kept), None)
-    if prefix and session_id != agent.main_id(person, name) and not agent.session(session_id).state.first:
+    if prefix and session_id != main_id(agent.shelf, person, name) and not agent.session(session_id).state.first:
         raise Forbidden(f'Session ids that start with "{prefix}" are given out by Symbiote. Choose another id.')
     if person.is_owner and (place := room_of(session_id)):
         use(request, Rooms).get(place[0])

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from symbiote.agent.agent import Agent, Stopping
+from symbiote.agent.agent import Agent
 from symbiote.agent.cast import Cast
 from symbiote.agent.history import BYTES_PER_TOKEN
 from symbiote.agent.summaries import Unwatched
@@ -17,7 +17,7 @@ from symbiote.api.openai_wire import Completion, CompletionBody, error_body, fai
 from symbiote.api.wire import ONLY_AGENT, EventStream, answer, body, caller, dumps, use
 from symbiote.channels.http import chat_of
 from symbiote.core import events as ev
-from symbiote.core.errors import Invalid, NotFound
+from symbiote.core.errors import Invalid, NotFound, Stopping
 from symbiote.core.inbound import Inbound
 from symbiote.core.messages import UserMessage
 from symbiote.core.models import ModelRequest, Models, OverBudget, ProviderError, Usage

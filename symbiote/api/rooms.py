@@ -13,7 +13,7 @@ from symbiote.agent.agent import Agent
 from symbiote.api.wire import answer, body, owner_only, use, whole_number
 from symbiote.channels.rooms import BUILT_IN, Rooms
 from symbiote.config.section import Section
-from symbiote.config.settings import Url
+from symbiote.config.values import Url
 from symbiote.core.errors import Invalid
 from symbiote.core.inbound import new_id
 from symbiote.core.people import OWNER

@@ -7,7 +7,6 @@ from typing import Any
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from symbiote.agent.agent import Stopping
 from symbiote.api import (
     approvals,
     ask,
@@ -38,6 +37,7 @@ from symbiote.api.openai_wire import shaped_errors
 from symbiote.api.wire import CALLER, LARGEST_BODY, ONLY_AGENT, SERVICES, answer, use
 from symbiote.config.load import Config
 from symbiote.core import errors
+from symbiote.core.errors import Stopping
 from symbiote.core.models import ProviderError
 
 log = logging.getLogger(__name__)

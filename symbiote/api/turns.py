@@ -5,12 +5,12 @@ from contextlib import aclosing, suppress
 
 from aiohttp import web
 
-from symbiote.agent.agent import Agent, Stopping
+from symbiote.agent.agent import Agent
 from symbiote.api.events import PING_SECONDS
 from symbiote.api.sessions import visible_journal
 from symbiote.api.wire import EventStream, use
 from symbiote.core import events as ev
-from symbiote.core.errors import NotFound
+from symbiote.core.errors import NotFound, Stopping
 from symbiote.core.text import shorten
 
 routes = web.RouteTableDef()

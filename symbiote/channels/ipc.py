@@ -9,8 +9,8 @@ import aiohttp
 from pydantic import BaseModel, Field, ValidationError
 
 from symbiote.channels.http import HttpChannel
+from symbiote.config.agents import IpcSettings, PeerSettings
 from symbiote.config.section import Section
-from symbiote.config.settings import IpcSettings, PeerSettings
 from symbiote.core.channels import Undeliverable
 from symbiote.core.errors import Busy, Forbidden, NotFound
 from symbiote.core.inbound import check_session_id

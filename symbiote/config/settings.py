@@ -1,55 +1,17 @@
 """The keys of symbiote.json."""
 
-from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
+from symbiote.config.agents import AgentSettings, IpcSettings
 from symbiote.config.mcp import McpServerSettings
 from symbiote.config.section import Section
+from symbiote.config.values import Origin, SocketUrl, Url, Zone
 from symbiote.core.inbound import SESSION_ID
 
-
-def _zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f'"{name}" is not a time zone. Use a name such as "Europe/Berlin"') from None
-    return name
-
-
-def _url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("should be a URL that starts with http:// or https://")
-    return url.rstrip("/")
-
-
-def _endpoint(url: str) -> str:
-    """A closing slash is kept: to a web app it is another route."""
-    _url(url)
-    return url
-
-
-def _socket_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("ws", "wss", "http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("should be a URL that starts with ws:// or wss://")
-    return url
-
-
-def _origin(url: str) -> str:
-    """As a browser writes it."""
-    parts = urlsplit(_url(url).lower())
-    if parts.path.strip("/") or parts.query or parts.fragment or parts.username or "*" in url or not url.isascii():
-        raise ValueError('should be one site\'s origin, such as "https://example.com", in ASCII with no path or *')
-    return f"{parts.scheme}://{parts.netloc.removesuffix(':443' if parts.scheme == 'https' else ':80')}"
-
-
 VoiceName = Literal["nova", "alloy", "echo", "onyx", "shimmer", "fable"]
-Zone = Annotated[str, AfterValidator(_zone)]
-Url = Annotated[str, AfterValidator(_url)]
 
 
 class Price(Section):
@@ -132,7 +94,7 @@ class VoiceSettings(Section):
     )
     reply: bool = Field(default=True, description="Answer a voice note with one. Its text goes to Microsoft.")
     voice: VoiceName = Field(default="nova", description="Who speaks.")
-    speech_url: Annotated[str, AfterValidator(_socket_url)] | None = Field(
+    speech_url: SocketUrl | None = Field(
         default=None, description="The WebSocket address of a proxy for the speech service."
     )
 
@@ -172,70 +134,10 @@ class BudgetSettings(Section):
     daily_usd: float = Field(default=10, ge=0, description="The most that model requests may cost in a day.")
 
 
-class AgentSettings(Section):
-    module: str | None = Field(
-        default=None,
-        pattern=r"^.+:\w+$",
-        description='Where the Agent is: "package.module:name", or "file.py:name" beside the settings.',
-    )
-    guests: bool = Field(default=False, description="Every guest may talk to it, and so use its own tools.")
-    url: Annotated[str, AfterValidator(_endpoint)] | None = Field(
-        default=None, description="The address of its worker, in place of `module`."
-    )
-    secret: str | None = Field(default=None, min_length=16, repr=False, description="The secret that the worker holds.")
-    timeout_seconds: float = Field(default=30, gt=0, description="The wait for a worker's answer, in each try.")
-    tool_timeout_seconds: float = Field(default=120, gt=0, description="The same, for one of the worker's tools.")
-    retries: int = Field(default=5, ge=0, le=100, description="Further tries when a worker is down or slow.")
-    trust: bool = Field(default=False, description="The worker's tools run without approval.")
-    builtins: list[str] = Field(default=[], description="Symbiote's own tools that the worker's agent has too.")
-    recall: bool = Field(default=False, description="The worker is shown what the caller said in other sessions.")
-
-    @model_validator(mode="after")
-    def _here_or_there(self) -> Self:
-        if bool(self.module) == bool(self.url):
-            raise ValueError('needs either "module" or "url"')
-        if self.url and not self.secret:
-            raise ValueError('needs the "secret" that its worker holds')
-        for name, field in type(self).model_fields.items():
-            if self.module and name not in ("module", "guests") and getattr(self, name) != field.default:
-                raise ValueError(f'"{field.alias}" is for a worker. With "module", the Agent itself says')
-        return self
-
-
 class CronSettings(Section):
     heartbeat: str | None = Field(
         default=None, description="A cron line for heartbeats, in place of the default rhythm."
     )
-
-
-PeerName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.@-]{1,64}$")]
-
-
-class PeerSettings(Section):
-    secret: str = Field(min_length=8, repr=False, description="The secret that both agents hold.")
-    url: Url | None = Field(default=None, description="Its address. Without one, it can write but not be written to.")
-    role: Literal["guest", "owner"] = Field(default="guest", description="The rights that it has here.")
-
-
-def _peer(value: Any) -> Any:
-    return {"secret": value} if isinstance(value, str) else value
-
-
-class IpcSettings(Section):
-    id: PeerName | None = Field(default=None, description="This agent's name in other agents' keyrings.")
-    keyring: dict[PeerName, Annotated[PeerSettings, BeforeValidator(_peer)]] = Field(
-        default={}, description="Each other agent by its id: a secret, or {secret, url, role}."
-    )
-    max_hops: int = Field(default=6, ge=1, description="The longest chain of messages between agents.")
-    timeout_seconds: float = Field(default=300, gt=0, description="How long to wait for another agent's answer.")
-
-    @model_validator(mode="after")
-    def _named(self) -> Self:
-        if not self.id and any(peer.url for peer in self.keyring.values()):
-            raise ValueError('writing to another agent needs "id", the name that it knows this one by')
-        if self.id in self.keyring:
-            raise ValueError('"id" is also in the keyring. Two agents need two names')
-        return self
 
 
 class Settings(Section):
@@ -265,7 +167,7 @@ class Settings(Section):
     web_host: str = Field(default="127.0.0.1", min_length=1, description="The address to listen on.")
     web_port: int = Field(default=3000, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
     public_url: Url | None = Field(default=None, description="The address that a proxy or a VPN gives the daemon.")
-    web_origins: list[Annotated[str, AfterValidator(_origin)]] = Field(
+    web_origins: list[Origin] = Field(
         default=[], description="Sites whose pages may call the API, with short-lived guest tokens."
     )
 

@@ -31,3 +31,7 @@ class Conflict(SymbioteError):
 
 class TooLarge(Invalid):
     """Past a stated limit of size."""
+
+
+class Stopping(SymbioteError):
+    """The daemon is going down."""

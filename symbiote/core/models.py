@@ -111,18 +111,6 @@ class Meter(Protocol):
         """Set aside the most that the request can cost, or raise OverBudget."""
 
 
-class Provider(Protocol):
-    """One model at one service. It makes a single attempt; retries belong to the chain."""
-
-    async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
-        """Stream the answer's text to `on_text` and return the whole reply, or raise ProviderError.
-
-        Reasoning and pieces of a call are reported as empty text, so that the chain can tell work from a stall.
-        """
-
-    async def close(self) -> None: ...
-
-
 class Draft(Protocol):
     """The answer as people watch it being written."""
 

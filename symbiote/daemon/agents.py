@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
+from symbiote.config.agents import AgentSettings
 from symbiote.config.load import Config
-from symbiote.config.settings import AgentSettings
 from symbiote.core.agents import Definition
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.security.workspace import Workspace

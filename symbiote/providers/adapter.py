@@ -56,7 +56,10 @@ class Client(Protocol):
 
 
 class Adapter(ABC):
-    """A Provider built on an SDK."""
+    """One model at one service, through its SDK. It makes a single attempt; retries belong to the chain.
+
+    Reasoning and pieces of a call are streamed as empty text, so that the chain can tell work from a stall.
+    """
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint

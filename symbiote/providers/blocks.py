@@ -13,7 +13,7 @@ from symbiote.core.text import well_formed
 from symbiote.providers.adapter import BROKE_OFF, Adapter, Endpoint
 from symbiote.providers.pictures import Picture, illustrate
 from symbiote.providers.tool_schema import Tools
-from symbiote.providers.wire import Json, encode, own_reasoning
+from symbiote.providers.wire import Json, encode, own_reasoning, read_lines
 
 log = logging.getLogger(__name__)
 
@@ -151,15 +151,7 @@ class BlockAdapter(Adapter):
             self._refused.update(replayed)
             response = await post()
         answer = self.answer(on_text)
-        pending = b""
-        try:
-            async for data in response.aiter_bytes():
-                *lines, pending = (pending + data).split(b"\n")  # not aiter_lines, which also splits at U+2028
-                for line in lines:
-                    answer.read(line)
-            answer.read(pending)
-        finally:
-            await response.aclose()
+        await read_lines(response, answer.read)
         if not answer.finished:
             raise ProviderError(BROKE_OFF if answer.began else self.wrong_server)
         return ModelReply(answer.message(self.label), answer.usage, self.label)

@@ -11,7 +11,7 @@ from symbiote.providers.chat_answer import Answer, detail
 from symbiote.providers.chat_body import ChatBody, filled
 from symbiote.providers.pictures import Illustrated
 from symbiote.providers.tool_schema import safe_name
-from symbiote.providers.wire import Json, arguments, encode, own_reasoning
+from symbiote.providers.wire import Json, arguments, encode, own_reasoning, read_lines
 
 if TYPE_CHECKING:
     import httpx2
@@ -38,16 +38,7 @@ class ChatCompletions(Adapter):
         profile = self.endpoint.profile
         response = await self.post(client, request, self._body.content(request, profile, self.fields(request)))
         answer = Answer(on_text, profile.reasoning_fields)
-        pending = b""
-        try:
-            # Read to the very end, so that the connection can be used again.
-            async for data in response.aiter_bytes():
-                *lines, pending = (pending + data).split(b"\n")  # not aiter_lines, which also splits at U+2028
-                for line in lines:
-                    answer.read(line)
-            answer.read(pending)
-        finally:
-            await response.aclose()
+        await read_lines(response, answer.read)
         return ModelReply(answer.message(self.label), answer.usage, self.label)
 
     def _render(self, message: Message) -> Json:

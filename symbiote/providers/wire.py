@@ -60,3 +60,16 @@ class Rendered(Generic[T]):
         rendered = self._known[id(item)] = encode(self._render(item))
         weakref.finalize(item, self._known.pop, id(item), None)
         return rendered
+
+
+async def read_lines(response: Any, read: Callable[[bytes], None]) -> None:
+    """Of an httpx or httpx2 response, to the very end, so that the connection can be used again."""
+    pending = b""
+    try:
+        async for data in response.aiter_bytes():
+            *lines, pending = (pending + data).split(b"\n")  # not aiter_lines, which also splits at U+2028
+            for line in lines:
+                read(line)
+        read(pending)
+    finally:
+        await response.aclose()

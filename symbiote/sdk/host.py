@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from symbiote.agent.approvals import Approval, Approvals
 from symbiote.agent.cast import Cast
+from symbiote.agent.places import main_id
 from symbiote.channels.http import chat_of
 from symbiote.config.home import Home
 from symbiote.config.load import load
@@ -88,7 +89,7 @@ class Host:
             raise Invalid("The text is empty.")
         door, sender = self._daemon.agent, OWNER if user is None else guest_named(user)
         name = self._daemon.services.use(Cast).known(self._default if agent is None else agent)
-        state = door.session(session := session or door.main_id(sender, name)).state
+        state = door.session(session := session or main_id(door.shelf, sender, name)).state
         open_ = [each.message for each in state.waiting.values()] + (state.turn.messages if state.turn else [])
         same = (each.id for each in open_ if each.by_person and each.text == door.shelf.redact(text))
         message_id = message_id or next(same, None) or new_id()

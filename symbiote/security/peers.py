@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from symbiote.config.settings import IpcSettings
+from symbiote.config.agents import IpcSettings
 from symbiote.core.people import IPC, OWNER, Person
 from symbiote.core.redact import Redactor
 from symbiote.core.signing import BadSignature, Verifier

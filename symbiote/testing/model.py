@@ -10,7 +10,7 @@ from symbiote.testing.script import Refused, Script, Seen
 
 
 class ScriptedModel(Script):
-    """Stands in for one Provider, or for the whole chain."""
+    """Stands in for the provider chain."""
 
     model = "scripted"
     label = "testing/scripted"
