@@ -1,11 +1,21 @@
 """Writes the pages that are made from the source. Run it with `python docs/generate.py`."""
 
 import importlib
-from collections.abc import Callable, Mapping
+import inspect
+import json
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin
+
+import click
+from pydantic import BaseModel
 
 from symbiote.api.description.document import document
+from symbiote.channels.discord.settings import DiscordSettings
+from symbiote.channels.whatsapp.service import WhatsAppSettings
+from symbiote.cli import symbiote
+from symbiote.config.settings import Settings
 from symbiote.core.tools import Tool
 from symbiote.tools.define import FunctionTool
 from symbiote.tools.registry import ALWAYS, MODULES
@@ -48,7 +58,7 @@ def _tool(tool: Tool) -> str:
             default = f"`{field['default']}`" if field.get("default", "") != "" else ""
             default = "required" if name in schema.get("required", ()) else default
             cells = f"`{name}`", _kind(field), default, field.get("description", "")
-            lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
+            lines.append(_row(*cells))
     return "\n".join(lines)
 
 
@@ -72,11 +82,81 @@ def routes_table() -> str:
                 model = whole["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
                 takes.append(f"`{{{', '.join(model['properties'])}}}`")
             cells = f"`{method.upper()} {path}`", who, " ".join(takes), route["summary"]
-            lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
+            lines.append(_row(*cells))
     return "\n".join(lines)
 
 
-PAGES: dict[str, Callable[[], str]] = {"tools.md": tools_page, "api.md": routes_table}
+def configuration_page() -> str:
+    channels = ("channels.discord", DiscordSettings), ("channels.whatsapp", WhatsAppSettings)
+    sections = [*_sections("", Settings), *(each for channel in channels for each in _sections(*channel))]
+    return "\n\n".join(sections)
+
+
+def _sections(path: str, model: type[BaseModel]) -> Iterator[str]:
+    lines, inner = (
+        [f"## `{path}`" if path else "## Top level", "", "| Key | Type | Default | Meaning |", "|---|---|---|---|"],
+        [],
+    )
+    for field in model.model_fields.values():
+        key, nested = field.alias, _model_in(field.annotation)
+        if nested and key != "provider":
+            step = {list: "[]", dict: ".NAME"}.get(get_origin(field.annotation), "")
+            inner.append((f"{path}.{key}{step}".lstrip("."), nested))
+        if not (nested and field.default_factory):
+            empty = field.default in (None, "", [], {})
+            default = "required" if field.is_required() else "" if empty else f"`{json.dumps(field.default)}`"
+            lines.append(_row(f"`{key}`", _type(field.annotation), default, field.description or "See below."))
+    yield "\n".join(lines)
+    for each in inner:
+        yield from _sections(*each)
+
+
+def _model_in(hint: Any) -> type[BaseModel] | None:
+    if get_origin(hint) is None and isinstance(hint, type) and issubclass(hint, BaseModel):
+        return hint
+    return next(filter(None, map(_model_in, get_args(hint))), None)
+
+
+def _type(hint: Any) -> str:
+    origin, parts = get_origin(hint), [each for each in get_args(hint) if each is not NoneType]
+    if origin is Literal:
+        return ", ".join(f"`{each}`" for each in parts)
+    if origin is list:
+        return f"list of {_type(parts[0])}"
+    if origin not in (None, dict):
+        return _type(parts[0])
+    return {str: "text", int: "integer", float: "number", bool: "boolean"}.get(hint, "object")
+
+
+def cli_page() -> str:
+    return "\n\n".join(_commands(click.Context(symbiote, info_name="symbiote")))
+
+
+def _commands(context: click.Context) -> Iterator[str]:
+    command = context.command
+    if context.parent:
+        usage = " ".join([context.command_path, *command.collect_usage_pieces(context)[1:]])
+        text = inspect.cleandoc(command.help or "").replace("\b\n", "")
+        yield f"{'###' if context.parent.parent else '##'} `{usage}`\n\n{text}"
+        records = filter(
+            None, (each.get_help_record(context) for each in command.params if isinstance(each, click.Option))
+        )
+        if rows := [_row(f"`{option}`", meaning) for option, meaning in records]:
+            yield "\n".join(["| Option | Meaning |", "|---|---|", *rows])
+    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
+        yield from _commands(click.Context(command.get_command(context, name), context, name))
+
+
+def _row(*cells: str) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+PAGES: dict[str, Callable[[], str]] = {
+    "tools.md": tools_page,
+    "api.md": routes_table,
+    "configuration.md": configuration_page,
+    "cli.md": cli_page,
+}
 
 
 def render(page: str) -> str:

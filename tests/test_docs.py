@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -17,3 +18,12 @@ def test_a_generated_page_is_current(page):
 def test_each_tool_is_described_once():
     page = GENERATOR["render"]("tools.md")
     assert {page.count(f"### `{tool.name}`\n") for tool in builtin_tools()} == {1}
+
+
+def test_every_link_leads_somewhere_and_every_page_is_linked():
+    pages, targets = [*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")], set()
+    for page in pages:
+        text = re.sub(r"```.*?```|`[^`\n]*`(?!\])", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+        targets |= {(page.parent / link).resolve() for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text)}
+    assert not [each for each in targets if not each.exists()]
+    assert not set(DOCS.resolve().glob("*.md")) - targets
