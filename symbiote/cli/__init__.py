@@ -25,6 +25,7 @@ COMMANDS = (
     "usage",
     "pair",
     "approvals",
+    "service",
     "mcp",
     "doctor",
 )

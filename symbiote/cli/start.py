@@ -1,13 +1,17 @@
 """`symbiote start`."""
 
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
+from symbiote.cli import EX_CONFIG
 from symbiote.cli.terminal import attended, show_sign_in
+from symbiote.config.errors import WrongSetting
 from symbiote.config.home import Home
 from symbiote.daemon.instance import AlreadyRunning, Launch, claim, running
+from symbiote.daemon.notify import Notifier
 
 
 @click.command()
@@ -21,10 +25,18 @@ from symbiote.daemon.instance import AlreadyRunning, Launch, claim, running
     help="Set up and use a model on this machine: an Ollama name or a Hugging Face repository.",
 )
 @click.option("--background", is_flag=True, hidden=True)
-def start(config: Path | None, detach: bool, local: str | None, background: bool) -> None:
+@click.option("--service", type=click.Choice(["systemd", "launchd", "windows"]), hidden=True)
+def start(config: Path | None, detach: bool, local: str | None, background: bool, service: str | None) -> None:
     """Start the agent."""
-    launch = Launch(str(config.absolute()) if config else None, local)
-    run(Home.default(), launch, detach=detach, background=background)
+    launch = Launch(str(config.absolute()) if config else None, local, service)
+    try:
+        # Only systemd rotates what a service prints.
+        run(Home.default(), launch, detach=detach, background=background or service in ("launchd", "windows"))
+    except (WrongSetting, AlreadyRunning) as error:
+        if not service:
+            raise
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(0 if service == "launchd" else EX_CONFIG)  # launchd tries again after any status but 0.
 
 
 def run(home: Home, launch: Launch, *, detach: bool, background: bool = False) -> None:
@@ -35,6 +47,7 @@ def run(home: Home, launch: Launch, *, detach: bool, background: bool = False) -
     from symbiote.cli.local import local_model
     from symbiote.daemon.process import furnish, read_config, serve
 
+    notifier = Notifier.take()  # before the settings copy the environment
     config = read_config(home, launch)
     if attended() and launch.local is None and not config.settings.chain:
         from symbiote.cli.offer import offer_provider
@@ -47,7 +60,7 @@ def run(home: Home, launch: Launch, *, detach: bool, background: bool = False) -
         # With --detach too the set-up happens here, where its progress can be seen.
         config = stack.enter_context(local_model(read_config(home, launch), launch.local))
         if not detach:
-            serve(config, launch, lambda url: show_sign_in(url, config.token), log_to_stderr=not background)
+            serve(config, launch, lambda url: show_sign_in(url, config.token), notifier, log_to_stderr=not background)
             return
 
     from symbiote.cli.background import start_in_background

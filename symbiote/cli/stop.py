@@ -8,6 +8,8 @@ from contextlib import suppress
 
 import click
 
+from symbiote.cli.service.control import in_charge
+from symbiote.cli.service.manager import Manager
 from symbiote.config.home import Home
 from symbiote.core.errors import SymbioteError
 from symbiote.daemon.instance import Instance, running
@@ -19,9 +21,19 @@ PATIENCE = 20
 def stop() -> None:
     """Stop the agent. Unfinished work carries on at the next start."""
     home = Home.default()
+    instance = running(home)
+    halt(home, manager := in_charge(home, instance))
+    click.echo("Stopped." if instance else "Symbiote is not running.")
+    if manager:
+        click.echo("The service starts again at the next login, or with `symbiote restart`.")
+
+
+def halt(home: Home, manager: Manager | None) -> None:
+    """The manager goes first, or it could take the end for a crash."""
+    if manager:
+        manager.stop()
     if instance := running(home):
         end(home, instance)
-    click.echo("Stopped." if instance else "Symbiote is not running.")
 
 
 def end(home: Home, instance: Instance) -> None:

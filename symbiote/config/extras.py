@@ -6,6 +6,7 @@ import subprocess
 import sys
 from importlib.metadata import distributions
 from importlib.util import find_spec
+from pathlib import Path
 from urllib.parse import urlsplit
 
 EXTRAS = {
@@ -23,6 +24,8 @@ def missing(extra: str) -> str | None:
     # An environment that uv made has no pip.
     pip = [sys.executable, "-m", "pip", "install"]
     words = [*(pip if find_spec("pip") else ["uv", "pip", "install", "--python", sys.executable]), *_source(extra)]
+    if (tested := Path(sys.prefix, "constraints.txt")).exists():  # The installers leave it there.
+        words += ["-c", tested.as_uri()]  # uv would split a path at its spaces.
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 

@@ -22,6 +22,8 @@ class Launch:
     config: str | None = None
     local: str | None = None
     """The model that --local named; empty when it named none."""
+    service: str | None = None
+    """The service manager that started it."""
 
 
 @dataclass(frozen=True)

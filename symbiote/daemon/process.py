@@ -16,6 +16,7 @@ from symbiote.core.errors import Invalid
 from symbiote.daemon.app import Daemon
 from symbiote.daemon.instance import Launch, record
 from symbiote.daemon.logs import start_logging
+from symbiote.daemon.notify import Notifier
 
 log = logging.getLogger(__name__)
 
@@ -42,13 +43,15 @@ def furnish(home: Home) -> None:
     write_starters(home)
 
 
-def serve(config: Config, launch: Launch, on_ready: Callable[[str], None], *, log_to_stderr: bool) -> None:
+def serve(
+    config: Config, launch: Launch, on_ready: Callable[[str], None], notifier: Notifier, *, log_to_stderr: bool
+) -> None:
     """Run until a signal comes. The caller has claimed the home."""
     start_logging(config.home, config.redact, to_stderr=log_to_stderr)
-    asyncio.run(_serve(config, launch, on_ready))
+    asyncio.run(_serve(config, launch, on_ready, notifier))
 
 
-async def _serve(config: Config, launch: Launch, on_ready: Callable[[str], None]) -> None:
+async def _serve(config: Config, launch: Launch, on_ready: Callable[[str], None], notifier: Notifier) -> None:
     stopping = _stop_signal()
     daemon = build(config)
     await daemon.start()
@@ -56,7 +59,8 @@ async def _serve(config: Config, launch: Launch, on_ready: Callable[[str], None]
         record(config.home, launch, daemon.url)
         log.info("%s is listening on %s", config.settings.name, daemon.url)
         on_ready(daemon.url)
-        await stopping.wait()
+        with notifier.ready():
+            await stopping.wait()
     finally:
         await daemon.stop()
     log.info("Stopped")
