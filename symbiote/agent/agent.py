@@ -96,10 +96,7 @@ class Agent:
             raise Stopping("Symbiote is stopping. Send the message again once it is back.")
         session = self.session(message.session_id)
         state = session.state
-        if state.first and state.first.audience != message.audience:
-            raise Forbidden(f"The session {session.id} is somebody else's. Choose another id.")
-        if state.first and message.agent not in ("", state.agent):
-            raise Invalid(f"The session {session.id} is another agent's. Choose another id.")
+        self.check(message)
         if message.id not in state.outcomes:
             answer = message.text if message.source == "notice" else answer
             if message.by_person and not answer:
@@ -111,7 +108,7 @@ class Agent:
                 self.pace(message.sender)
             session.record(
                 ev.Accepted(message, command, bool(command) and self.commands.table[command].when == "beside"),
-                *[ev.ReplyQueued(answer, message.chat, (message.id,))] * bool(answer),
+                *[ev.ReplyQueued(answer, message.chat, (message.id,), untrusted=message.untrusted)] * bool(answer),
             )
             if session.private and message.by_person and can_be_home(message) and can_be_home(state.first or message):
                 self.owner_last_wrote = session.id
@@ -119,6 +116,14 @@ class Agent:
                 self.runner.dispatch(session, state.waiting[message.id])
             self._outbox.flush(session)
         await session.journal.sync()
+
+    def check(self, message: Inbound) -> None:
+        """Raise unless it may go into its session."""
+        state = self.session(message.session_id).state
+        if state.first and state.first.audience != message.audience:
+            raise Forbidden(f"The session {message.session_id} is somebody else's. Choose another id.")
+        if state.first and message.agent not in ("", state.agent):
+            raise Invalid(f"The session {message.session_id} is another agent's. Choose another id.")
 
     def pace(self, person: Person) -> None:
         """Count one message against a guest's rate."""

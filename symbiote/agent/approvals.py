@@ -12,6 +12,7 @@ from symbiote.agent.views import iso
 from symbiote.core.errors import Forbidden, Invalid, NotFound
 from symbiote.core.events import ApprovalAsked, ApprovalDecided, ReplyQueued
 from symbiote.core.inbound import Inbound
+from symbiote.core.people import IPC
 from symbiote.journal.system import Permit, System
 
 Scope = Literal["once", "chat", "always"]
@@ -40,13 +41,18 @@ class Approvals:
         turn = session.state.turn
         assert turn
         asker = next((each for each in reversed(turn.messages) if each.by_person), None)
-        here = session.private and bool(asker)
+        here = session.private and asker is not None and asker.chat.channel != IPC
         if not here:  # Told first: after a crash in between, the owner is asked again rather than never.
             self.home.tell(_prompt(asked, f" in the chat {session.id}"), approval=asked.call_id)
         text = _prompt(asked, "") if here else "That needs my owner's approval. I have asked." * bool(asker)
         answers = tuple(message.id for message in turn.messages)
         reply = ReplyQueued(
-            text, (asker or turn.opener).chat, answers, "awaiting_approval", approval=asked.call_id * here
+            text,
+            (asker or turn.opener).chat,
+            answers,
+            "awaiting_approval",
+            approval=asked.call_id * here,
+            untrusted=session.state.tainted,
         )
         session.record(asked, reply)
 

@@ -24,6 +24,8 @@ class Children:
         parent, child_id = self.agent.session(context.session_id), f"sub:{context.call_id}"
         assert parent.state.first
         lineage = (*parent.state.first.lineage, parent.id)
+        if parent.state.turn and parent.state.turn.opener.source == "heartbeat":
+            raise ToolError("A heartbeat ends with your answer, so a result would come too late. Do this yourself.")
         if len(lineage) > DEEPEST:
             raise ToolError(f"Sub-agents nest {DEEPEST} deep, and you are the last. Do this yourself.")
         if len([each for each in self._busy() if each.id != child_id]) >= self.most_running:
@@ -33,7 +35,7 @@ class Children:
         message = replace(message, source="parent", lineage=lineage, max_steps=max_steps, agent=parent.state.agent)
         if child_id not in parent.state.children:
             parent.record(ChildStarted(child_id))
-        await self.agent.accept(_labelled(message, parent))
+        await self.agent.accept(_labelled(message, parent, context.tainted))
         return child_id
 
     def report(self, context: ToolContext, child_id: str | None) -> ToolResult:
@@ -46,7 +48,7 @@ class Children:
         first = self._child(context, child_id).state.first
         assert first
         message = replace(first, id=context.call_id, text=text)
-        await self.agent.accept(_labelled(message, self.agent.session(context.session_id)))
+        await self.agent.accept(_labelled(message, self.agent.session(context.session_id), context.tainted))
 
     async def kill(self, context: ToolContext, child_id: str) -> None:
         await self._halt(self._child(context, child_id))
@@ -92,11 +94,12 @@ class Children:
         return self.agent.session(child_id)
 
 
-def _labelled(message: Inbound, writer: Session) -> Inbound:
+def _labelled(message: Inbound, writer: Session, tainted: bool = False) -> Inbound:
     """The taint and the hop count go along, and of the links only those that the writer did not compose."""
     links = links_in(message.text) & writer.state.history.links
     cause = writer.state.turn or writer.state.first
-    return replace(message, untrusted=writer.state.tainted, links=tuple(sorted(links)), hops=cause.hops if cause else 0)
+    untrusted = tainted or writer.state.tainted  # A call made from code may have seen more than its session has.
+    return replace(message, untrusted=untrusted, links=tuple(sorted(links)), hops=cause.hops if cause else 0)
 
 
 def _describe(child: Session, length: int) -> str:

@@ -8,10 +8,12 @@ from typing import Literal
 from symbiote.agent.session import Session
 from symbiote.core.events import Cleared, ReplyQueued
 from symbiote.core.inbound import Inbound
+from symbiote.core.people import IPC
 
 STOP_PHRASE = re.compile(
     r"\W{0,9}(please,? )?(stop( it| that)?|cancel( it| that)?|never ?mind)(,? please)?\W{0,9}", re.I
 )
+FOR_PEERS = ("stop", "new")
 COMMAND = re.compile(r"\s*/([a-zA-Z]+)(?:\s+|$)")
 
 
@@ -37,7 +39,8 @@ class Commands:
     def recognise(self, session: Session, message: Inbound) -> str:
         """The command's name, or nothing if the message is for the model."""
         match = COMMAND.match(message.text)
-        if match and match[1].lower() in self.table:
+        # Another agent may have been fooled, so whatever its role, it cannot approve, forget or look inside.
+        if match and match[1].lower() in (FOR_PEERS if message.chat.channel == IPC else self.table):
             return match[1].lower()
         working = session.state.turn or session.state.waiting
         return "stop" if working and STOP_PHRASE.fullmatch(message.text.strip()) else ""

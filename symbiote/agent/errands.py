@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from symbiote.agent.agent import Agent
 from symbiote.agent.home import HomeChat
-from symbiote.agent.places import main_id
+from symbiote.agent.places import is_a_programs, main_id
 from symbiote.agent.state import State
 from symbiote.channels.http import chat_of
 from symbiote.core.errors import Busy, Forbidden, StorageError, SymbioteError
@@ -15,6 +15,7 @@ from symbiote.core.inbound import Inbound
 from symbiote.core.people import OWNER, Chat, Person
 from symbiote.core.rooms import ROOM
 from symbiote.core.schedule import Result, RunOutcome
+from symbiote.journal.shelf import opening
 
 RETRY = 2.0
 
@@ -31,14 +32,18 @@ class AgentErrands:
         first = state.first
         if first and first.audience != first.chat.audience(person):
             raise Forbidden(f"The session {session_id} is somebody else's.")
-        # A sub-agent's task belongs to the chat that it works for, and a heartbeat's to the home chat.
-        if first and first.lineage:
+        if first and first.lineage:  # A sub-agent's task belongs to the chat that it works for.
             return self.address(person, first.lineage[0])
         links = tuple(state.history.links)
-        if state.turn and state.turn.opener.source == "heartbeat":
+        unread = first and is_a_programs(first)
+        if unread and (state.agent or not person.is_owner):
+            raise Forbidden("Nothing can be delivered to this chat later, so it cannot have tasks.")
+        if unread or (state.turn and state.turn.opener.source == "heartbeat"):
             return replace(self.home()[0], links=links)
         chat = first.chat if first else chat_of(session_id)
-        return Inbound(session_id=session_id, text="", sender=person, chat=chat, source="notice", links=links)
+        return Inbound(
+            session_id=session_id, text="", sender=person, chat=chat, source="notice", links=links, agent=state.agent
+        )
 
     def home(self) -> tuple[Inbound, float]:
         session = self.home_chat.session() or self.agent.session(main_id(self.agent.shelf, OWNER))
@@ -59,6 +64,10 @@ class AgentErrands:
             return Result("failed", "The guest who set it may no longer set tasks that prompt the agent.")
         if message.recall_since and not await self.agent.remembering.since(message.audience, message.recall_since):
             return Result("silent")
+        first = opening(self.agent.shelf.journal(message.session_id))
+        if message.audience == "owner" and first and first.audience != "owner":
+            home = self.home()[0]  # A guest began the session after the task was set.
+            message = replace(message, session_id=home.session_id, chat=home.chat)
         try:
             await self.post(message)
         except SymbioteError as error:

@@ -15,8 +15,9 @@ from symbiote.core.memory import FORGOTTEN, Memory, Record, record_id
 from symbiote.journal.blobs import Blobs
 from symbiote.journal.file import DAMAGED, Journal
 from symbiote.journal.shelf import Shelf, opening
-from symbiote.journal.system import Block, Forget, System
+from symbiote.journal.system import Block, Forget, System, Title
 from symbiote.memory.store import Store
+from symbiote.schedule.rows import Run, Task, Timetable
 
 MOST_UNASKED = 5
 SHORT_RECORD, LEAST_REST = 12, 2  # in words
@@ -28,6 +29,7 @@ class Forgetter:
     memory: Memory
     shelf: Shelf
     system: System
+    timetable: Timetable
     loaded: Mapping[str, Session]
     _lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -93,7 +95,15 @@ class Forgetter:
         records, blobs = await self.memory.get(job.ids), set[str]()
         rare, forms = await self._rare_words(records), copies(records)
         self._drop_lines({each.audience for each in records}, lambda line: without(line, forms) != line)
+        telling = rare | {word for each in records for word in words_of(each.text) if re.search(r"\d", word)}
+
+        def clean(text: str) -> str:
+            return masked(without(text, forms), telling)
+
+        self._clean_tasks({each.audience for each in records}, clean)
         for session_id, journal, mine in self._journals(records):
+            if (title := self.system.rows(Title).get(session_id)) and clean(title.text) != title.text:
+                self.system.remove(Title, session_id)
             scrub, events = Scrub(session_id, mine, job.followers, rare), list(journal.forwards())
             cleaned = [scrub(event) for event in events]
             if cleaned != events:
@@ -137,6 +147,18 @@ class Forgetter:
                 self.system.put(replace(block, text="\n".join(kept)))
         return count
 
+    def _clean_tasks(self, audiences: set[str], clean: Callable[[str], str]) -> None:
+        rows = self.timetable.rows
+        for task in [each for each in rows(Task).values() if each.message.audience in audiences]:
+            message = replace(task.message, text=clean(task.message.text), links=tuple(map(clean, task.message.links)))
+            if (cleaned := replace(task, message=message, title=clean(task.title))) != task:
+                self.timetable.put(cleaned)
+        for run in list(rows(Run).values()):
+            if clean(run.detail) != run.detail:
+                self.timetable.put(replace(run, detail=clean(run.detail)))
+        if self.timetable.journal.path.exists():
+            self.timetable.compact()
+
     def _journals(self, records: list[Record]) -> Iterator[tuple[str, Journal, list[Record]]]:
         """Each session that could have seen any of the records, with those records."""
         for first in list(filter(None, map(opening, self.shelf.journals()))):
@@ -174,6 +196,8 @@ async def forget_offline(config: Config, ids: Collection[str]) -> int:
     state, redact = config.home.state, config.redact
     store = Store(state, config.settings.memory, redact)
     try:
-        return await Forgetter(config, store, Shelf(state, redact), System(state, redact), {}).forget(ids)
+        return await Forgetter(
+            config, store, Shelf(state, redact), System(state, redact), Timetable(state, redact), {}
+        ).forget(ids)
     finally:
         await store.close()

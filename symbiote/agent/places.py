@@ -24,7 +24,11 @@ def main_id(shelf: Shelf, person: Person, agent: str = "") -> str:
     return f"{GUEST_MAIN}{plain}{mark}"
 
 
+def is_a_programs(message: Inbound) -> bool:
+    """Its caller reads the answer to each message, and nothing that comes later."""
+    return message.source == "program" or message.session_id.startswith(("ipc:", "openai:"))
+
+
 def can_be_home(message: Inbound) -> bool:
     """Whether the owner would see there what they did not ask for."""
-    program = message.source == "program" or message.session_id.startswith(("ipc:", "openai:"))
-    return message.chat.channel != ROOM and not message.lineage and not message.agent and not program
+    return message.chat.channel != ROOM and not message.lineage and not message.agent and not is_a_programs(message)

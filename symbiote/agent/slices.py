@@ -96,10 +96,14 @@ class Slices:
                     await self._settle(row.of, None)
 
     async def drop(self, session_id: str) -> None:
+        """The agent's own store is given an empty value, or the next session with this id would find the old one."""
+        rows = self._table.rows(Slice)
+        own = [row for row in rows.values() if (row.of.scope, row.of.holder) == ("session", session_id)]
+        for row in own:
+            self._table.put(Slice(row.key, row.of, "{}", unsaved=True))
         await self.settle()
-        rows = self._table.rows(Slice).values()
-        if keys := [row.key for row in rows if (row.of.scope, row.of.holder) == ("session", session_id)]:
-            self._table.remove(Slice, *keys)
+        if own:
+            self._table.remove(Slice, *(row.key for row in own if not rows[row.key].unsaved))
             self._table.tidy()
 
     async def _load(self, agent: Definition, key: SliceKey) -> str:

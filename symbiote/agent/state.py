@@ -197,7 +197,7 @@ class State:
         if message.by_person:
             self.heard = event.at
         if not event.command and message.source in ("person", "overheard"):
-            self._say(event, message.text, message.sender.name, untrusted=not message.sender.is_owner)
+            self._say(event, message.text, message.sender.name, message.untrusted or not message.sender.is_owner)
 
     def _clear(self, seq: int) -> None:
         self.history = History(floor=seq)

@@ -4,14 +4,14 @@ import hashlib
 import json
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from symbiote.agent.agent import Agent
 from symbiote.channels.http import chat_of
-from symbiote.core.errors import Busy, Conflict
+from symbiote.core.errors import Busy, Conflict, Stopping, StorageError
 from symbiote.core.events import Accepted, ReplyQueued
 from symbiote.core.inbound import Inbound, new_id
 from symbiote.journal.table import Row, Tables
@@ -71,12 +71,17 @@ class Threads:
         self._tables.put(Thread(session_id, party, marks[-MOST_MARKS:], request, message.id, key))
         try:
             yield replace(message, session_id=session_id, chat=chat_of(session_id))
-        except Busy:
-            self._tables.put(replace(known)) if known else self._tables.remove(Thread, session_id)
+        except (Busy, StorageError, Stopping):
+            if self._replies(self._tables.rows(Thread)[session_id]) is None:  # It never reached the journal.
+                self._give_back(session_id, known)
             raise
         finally:
             if len(rows) > MOST_THREADS:  # Its conversation can still go on, in a new session.
                 self._tables.remove(Thread, min(rows.values(), key=lambda each: each.seq).key)
+
+    def _give_back(self, session_id: str, before: Thread | None) -> None:
+        with suppress(StorageError):
+            self._tables.put(replace(before)) if before else self._tables.remove(Thread, session_id)
 
     def _continued(self, own: list[Thread], marks: tuple[str, ...], history: Sequence[Line]) -> Thread | None:
         """The thread that ends as this history does. A client may drop old messages, as long as it keeps two."""

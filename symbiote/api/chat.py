@@ -94,6 +94,8 @@ async def _read(request: web.Request) -> tuple[Inbound, ChatBody]:
         raise Invalid("text is missing or empty.")
     message = _inbound(sent, text, request)
     if files or sent.images:
+        use(request, Agent).check(message)  # Before anything is stored.
+        use(request, Agent).pace(message.sender)
         images = tuple([await stored_image(each, use(request, Blobs)) for each in sent.images])
         message = await use(request, Attachments).take(replace(message, images=images), files)
     return message, sent

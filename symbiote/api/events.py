@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from aiohttp import web
 
@@ -11,9 +12,10 @@ from symbiote.agent.silence import spoken
 from symbiote.agent.watchers import Feed
 from symbiote.agent.window import Window
 from symbiote.api.sessions import listing, may_see, visible_journal
-from symbiote.api.wire import EventStream, answer, camel_fields, flag, use, whole_number
+from symbiote.api.wire import EventStream, answer, caller, camel_fields, flag, use, whole_number
 from symbiote.core import events as ev
 from symbiote.core.inbound import check_session_id
+from symbiote.core.people import Person
 from symbiote.journal.file import Journal
 from symbiote.journal.shelf import opening
 
@@ -29,8 +31,9 @@ async def timeline(request: web.Request) -> web.Response:
     journal = _readable_journal(request)
     limit = whole_number(request.query.get("limit", "30"), "limit", 1, 500)
     before = whole_number(request.query["before"], "before") if "before" in request.query else None
+    person = caller(request)
     page, more = await asyncio.to_thread(lambda: _page(journal.backwards(), before, limit))
-    shown = await asyncio.to_thread(lambda: [{"type": each.name, **_with_html(each)} for each in page])
+    shown = await asyncio.to_thread(lambda: [{"type": each.name, **_with_html(_for(person, each))} for each in page])
     session = use(request, Agent).loaded.get(request.match_info["id"])
     return answer(
         {
@@ -49,7 +52,7 @@ async def events(request: web.Request) -> web.StreamResponse:
     journal = _readable_journal(request)
     first = opening(journal)
     resume = request.headers.get("Last-Event-ID") or request.query.get("after")
-    stream = _Stream(flag(request, "html"))
+    stream = _Stream(caller(request), flag(request, "html"))
     with agent.watchers.watch(session_id) as feed:
         past: list[ev.Live] = [*(journal.since(whole_number(resume, "after")) if resume else ()), ev.Reset()]
         if (session := agent.loaded.get(session_id)) and session.draft:
@@ -68,13 +71,14 @@ async def events(request: web.Request) -> web.StreamResponse:
 class _Stream(EventStream):
     """With `html`, the answer so far is sent whole and rendered, as `draft`, in place of `delta` and `reset`."""
 
-    def __init__(self, html: bool) -> None:
+    def __init__(self, reader: Person, html: bool) -> None:
         super().__init__()
-        self._html, self._draft = html, ""
+        self._reader, self._html, self._draft = reader, html, ""
         self._stale, self._next_frame = False, 0.0
 
     async def show(self, item: ev.Live) -> None:
         if isinstance(item, ev.Event):
+            item = _for(self._reader, item)
             if isinstance(item, ev.TurnEnded) or (isinstance(item, ev.ModelReplied) and item.message.calls):
                 self._draft, self._stale = "", False
             rendered = self._html and isinstance(item, ev.ReplyQueued | ev.Sent | ev.ModelReplied)
@@ -126,6 +130,13 @@ def _page(newest_first: Iterator[ev.Event], before: int | None, limit: int) -> t
         else:
             inside |= isinstance(event, ev.TurnEnded | ev.ContextAttached | ev.ModelReplied | ev.ToolStarted)
     return page[::-1], False
+
+
+def _for(reader: Person, event: ev.Event) -> ev.Event:
+    """A guest is not told which model answers, how it reasons, or what an agent keeps in its state."""
+    if isinstance(event, ev.ModelReplied) and not reader.is_owner:
+        return replace(event, model="", message=replace(event.message, reasoning=None), state=())
+    return replace(event, state=()) if isinstance(event, ev.ToolFinished) and not reader.is_owner else event
 
 
 def _with_html(event: ev.Event) -> dict[str, object]:

@@ -52,7 +52,13 @@ async def completions(request: web.Request) -> web.StreamResponse:
     if len(sent.guidance) > LONGEST_GUIDANCE:
         raise Invalid(f"The system message is longer than the limit of {LONGEST_GUIDANCE:,} characters.")
     agent_name = "" if name == OWN else name
-    chain = (await use(request, Cast).resolve(agent_name)).models
+    try:
+        chain = (await use(request, Cast).resolve(agent_name)).models
+        room = await chain.window("") * BYTES_PER_TOKEN // 4
+    except ProviderError:
+        if caller(request).is_owner:
+            raise
+        raise ProviderError("I cannot answer just now. Try again later.") from None
     chore = len(lines) == 1 and lines[0].text.startswith("### Task:") and CHORE_HISTORY.search(lines[0].text)
     if chore and ONLY_AGENT not in request:  # A token for one agent does not open the bare model.
         return await _respond(request, sent, _chore(request, chain, lines[0].text))
@@ -64,10 +70,11 @@ async def completions(request: web.Request) -> web.StreamResponse:
         agent=agent_name,
         guidance=sent.guidance,
     )
+    if any(line.pictures for line in lines):
+        use(request, Agent).pace(message.sender)  # Before anything is stored.
     message = await _with_pictures(request, message, lines[-1].pictures)
     retry = request.headers.get("x-stainless-retry-count", "0") != "0"
     key = request.headers.get("Idempotency-Key", "")
-    room = await chain.window("") * BYTES_PER_TOKEN // 4
     with use(request, Threads).placed(message, lines, retry, key, room) as message:
         if message.earlier:
             message = await _with_earlier_pictures(request, message, lines[:-1])

@@ -1,5 +1,6 @@
 """Reminders and scheduled tasks."""
 
+import asyncio
 from dataclasses import fields
 from typing import Any
 
@@ -93,10 +94,12 @@ async def create(request: web.Request) -> web.Response:
 async def preview(request: web.Request) -> web.Response:
     """The runs that a schedule would have."""
     sent, clock = await body(request, PreviewBody), use(request, Clock)
+    _paced(request)
     zone = zone_of(sent.when, clock.zone)
     after = clock.now() if sent.after is None else read_moment(sent.after, zone, "after")
     try:
-        return answer({"runs": [iso(due, zone) for due in use(request, Tasks).preview(sent.when, after, sent.count)]})
+        runs = await asyncio.to_thread(use(request, Tasks).preview, sent.when, after, sent.count)
+        return answer({"runs": [iso(due, zone) for due in runs]})
     except (OverflowError, ValueError):
         raise Invalid("Those runs pass the year 9999. Ask for fewer.") from None
 

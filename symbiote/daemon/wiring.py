@@ -111,6 +111,7 @@ def wire(config: Config, models: Models | None, tools: Sequence[Tool], agents: S
 def _storage(parts: Parts, config: Config) -> None:
     state, redact, settings = config.home.state, config.redact, config.settings
     parts.add(Blobs(state))
+    parts.add(Timetable(state, redact))
     parts.add(Blocks(parts.add(System(state, redact))), CoreMemory)
     store = parts.add(Store(state, settings.memory, redact), Memory)
     parts.add(Remembering(store, parts.add(Shelf(state, redact)), settings.memory.recall_tokens), Absorbing)
@@ -197,7 +198,9 @@ def _agent(parts: Parts, config: Config) -> None:
             RateLimit(settings.guests.messages_per_minute),
         )
     )
-    forgetter = parts.add(Forgetter(config, use(Store), use(Shelf), use(System), agent.loaded), Forgetting)
+    forgetter = parts.add(
+        Forgetter(config, use(Store), use(Shelf), use(System), use(Timetable), agent.loaded), Forgetting
+    )
     approvals = parts.add(Approvals(agent, parts.add(HomeChat(agent, settings.home_session)), use(System)))
     agent.chores += [forgetter.resume, approvals.expire, calls.tidy, use(CodeFolders).tidy, use(Store).tick]
     agent.chores += [use(Slices).settle] * bool(use(Cast).definitions)
@@ -214,13 +217,11 @@ def _schedule(parts: Parts, config: Config) -> None:
     settings, use = config.settings, parts.use
 
     def welcome(person: Person, chat: Chat) -> bool:
-        if chat.channel == IPC:
-            return chat.id in settings.ipc.keyring
         channel = use(Services).get(chat.channel)
         return use(People).welcome(person, chat, channel.service.roster.guests if channel else ())
 
     errands = parts.add(AgentErrands(use(Agent), use(HomeChat), welcome, use(Toolbox).may_prompt))
-    runs = parts.add(Runs(Timetable(config.home.state, config.redact), parts.add(Clock(settings.zone)), errands))
+    runs = parts.add(Runs(use(Timetable), parts.add(Clock(settings.zone)), errands))
     parts.add(Tasks(Due(runs), use(Toolbox).may_prompt), Scheduler)
     heartbeats = Heartbeats(runs, partial(use(Prompt).persona, "HEARTBEAT.md"))
     try:
