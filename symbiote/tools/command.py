@@ -19,8 +19,7 @@ from symbiote.security.sandbox import Launch
 KEPT_CHARACTERS = 1_000_000
 """Of the start of the output, and again of its end."""
 
-# Standard input is a pipe that only the daemon holds open. When it closes, the process group is killed.
-_LIFELINE = 'exec 3<&0 </dev/null; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
+_LIFELINE = '(read _ <"/dev/fd/$0"; kill -9 0) >/dev/null 2>&1 & exec "$@"'
 
 
 class Output:
@@ -87,7 +86,8 @@ class Command:
         self.status = status
 
     async def _run_posix(self, cwd: Path, pty: bool) -> str:
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise NotImplementedError
         loop = asyncio.get_running_loop()
         with ExitStack() as stack:
             reader, writer = _terminal() if pty else os.pipe()
@@ -97,17 +97,12 @@ class Command:
             if pty:
                 # Opened by the leader of the new session, the terminal becomes its controlling one.
                 arguments = ["/bin/sh", "-c", 'exec "$@" <>"$0"', os.ttyname(writer), *arguments]
-            stdin = subprocess.DEVNULL
-            if not self._launch.bubblewrap:
-                stdin, held = os.pipe()
-                stack.callback(os.close, stdin)
-                stack.callback(os.close, held)
-                arguments = ["/bin/sh", "-c", _LIFELINE, "sh", *arguments]
+            arguments, passed = tied(stack, arguments, passed)
             process = await asyncio.create_subprocess_exec(
                 *(word.encode() if word is self.text else word for word in arguments),  # UTF-8 in any locale
                 env=self._launch.environment,
                 cwd=cwd,
-                stdin=stdin,
+                stdin=subprocess.DEVNULL,
                 stdout=writer,
                 stderr=writer,
                 pass_fds=passed,
@@ -194,6 +189,17 @@ async def _guard_limits(leader: int) -> str:
             return cause
 
 
+def tied(stack: ExitStack, arguments: list[str], passed: list[int]) -> tuple[list[str], list[int]]:
+    """Wrap a program, which must get a session of its own, so that it is killed when the stack or the daemon ends.
+
+    It watches a pipe that only the daemon holds open. Bubblewrap's --die-with-parent misses a death during its start.
+    """
+    watched, held = os.pipe()
+    stack.callback(os.close, watched)
+    stack.callback(os.close, held)
+    return ["/bin/sh", "-c", _LIFELINE, str(watched), *arguments], [*passed, watched]
+
+
 async def kill_tree(process: asyncio.subprocess.Process) -> None:
     with suppress(ProcessLookupError, PermissionError):
         if sys.platform != "win32":
@@ -204,7 +210,8 @@ async def kill_tree(process: asyncio.subprocess.Process) -> None:
 
 
 def _terminal() -> tuple[int, int]:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError
     import termios
 
     reader, writer = os.openpty()

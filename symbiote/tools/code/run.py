@@ -3,7 +3,7 @@
 import asyncio
 import json
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from symbiote.core.tools import InnerCalls, ToolContext, ToolResult
 from symbiote.security import limits
 from symbiote.security.sandbox import Launch, Sandbox
 from symbiote.tools.code.folders import MOST_BYTES, Folder
-from symbiote.tools.command import Output, kill_tree
+from symbiote.tools.command import Output, kill_tree, tied
 from symbiote.tools.registry import Toolbox
 
 MEMORY = 512 << 20
@@ -64,7 +64,10 @@ class Run:
     async def _supervise(self, launch: Launch, job: object, seconds: float) -> str:
         """What went wrong, if anything."""
         pipe = asyncio.subprocess.PIPE
-        with launch.opened() as (arguments, passed):
+        with ExitStack() as stack:
+            arguments, passed = stack.enter_context(launch.opened())
+            if launch.bubblewrap:  # Elsewhere the worker watches the daemon itself.
+                arguments, passed = tied(stack, arguments, passed)
             process = await asyncio.create_subprocess_exec(
                 *arguments,
                 env=launch.environment,
@@ -76,6 +79,9 @@ class Run:
                 pass_fds=passed,
                 start_new_session=True,
             )
+            return await self._watch(process, job, seconds)
+
+    async def _watch(self, process: asyncio.subprocess.Process, job: object, seconds: float) -> str:
         assert process.stdout and process.stderr
         watchers = self._collect(process.stderr), self._serve(process, job), self._guard(process)
         tasks = [asyncio.create_task(watcher) for watcher in watchers]
