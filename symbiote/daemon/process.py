@@ -14,8 +14,10 @@ from symbiote.config.load import Config, load
 from symbiote.config.persona import write_starters
 from symbiote.core.errors import Invalid
 from symbiote.daemon.app import Daemon
+from symbiote.daemon.heap import keep_heap_small
 from symbiote.daemon.instance import Launch, record
-from symbiote.daemon.logs import start_logging
+from symbiote.daemon.logs import start_logging, trim_outputs
+from symbiote.journal.format import check_format
 from symbiote.daemon.notify import Notifier
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,7 @@ def build(config: Config) -> Daemon:
 
 def furnish(home: Home) -> None:
     """Add what a home lacks, and change nothing that it has."""
+    check_format(home.state)
     home.create()
     ensure_token(home)
     write_starters(home)
@@ -47,6 +50,7 @@ def serve(
     config: Config, launch: Launch, on_ready: Callable[[str], None], notifier: Notifier, *, log_to_stderr: bool
 ) -> None:
     """Run until a signal comes. The caller has claimed the home."""
+    keep_heap_small()
     start_logging(config.home, config.redact, to_stderr=log_to_stderr)
     asyncio.run(_serve(config, launch, on_ready, notifier))
 
@@ -54,6 +58,7 @@ def serve(
 async def _serve(config: Config, launch: Launch, on_ready: Callable[[str], None], notifier: Notifier) -> None:
     stopping = _stop_signal()
     daemon = build(config)
+    daemon.agent.chores.append(lambda: trim_outputs(config.home))
     await daemon.start()
     try:
         record(config.home, launch, daemon.url)

@@ -1,0 +1,67 @@
+"""Whether the daemon's memory and open files stay level: `python -m benchmarks.endurance [TURNS]`, on Linux.
+
+A quarter of the turns go to two chats that never end, and the rest to chats of ten turns each, some of them guests'.
+"""
+
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks.history import sentences
+from symbiote.testing import ModelServer, call
+from tests.running import RunningDaemon
+
+LANES, LASTING, CHAT_TURNS, STEP = 8, 2, 10, 1000
+TOOLS = {
+    "#file": (10, [call("write", path="notes.txt", content="tea"), call("read", path="notes.txt")]),
+    "#search": (25, [call("memory_search", query="what was it")]),
+    "#shell": (100, [call("exec", command="echo done")]),
+    "#spawn": (250, [call("spawn", task="Look into it.")]),
+    "#code": (500, [call("execute_code", code="print(6 * 7)")]),
+}
+"""Each marker comes once in so many turns."""
+
+
+def measure(pid):
+    process = Path(f"/proc/{pid}")
+    status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
+    return int(status["VmRSS"].split()[0]) / 1024, len(list((process / "fd").iterdir())), int(status["Threads"])
+
+
+def talk(daemon, lane, turns):
+    for turn, text in turns:
+        chat = f"lasting-{lane}" if lane < LASTING else f"chat-{lane}-{turn // CHAT_TURNS}"
+        if lane == LANES - 1:
+            daemon.say(text, chat, user=f"guest-{turn // CHAT_TURNS}")
+        else:
+            markers = [marker for marker, (every, _) in TOOLS.items() if (turn + lane) % every == 0]
+            daemon.say(" ".join([text, *markers]), chat)
+
+
+def main(total):
+    texts, answers, rows = sentences(1), sentences(2), []
+    with tempfile.TemporaryDirectory() as folder, ModelServer() as model, ThreadPoolExecutor(LANES) as pool:
+        model.default = lambda _: next(answers)
+        for marker, (_, steps) in TOOLS.items():
+            model.on(marker, *steps, model.default)
+        daemon = RunningDaemon(Path(folder)).configure(providers=[model.provider(contextWindow=32_000)]).start()
+        try:
+            print("| Turns | Memory, MB | Open files | Threads |\n|---|---|---|---|")
+            for done in range(0, total, STEP):
+                numbers = range(done // LANES, (done + STEP) // LANES)
+                work = [pool.submit(talk, daemon, lane, [(n, next(texts)) for n in numbers]) for lane in range(LANES)]
+                for each in work:
+                    each.result()
+                model.requests.clear()
+                rows.append(measure(daemon.process.pid))
+                print("| {:,} | {:.1f} | {} | {} |".format(done + STEP, *rows[-1]), flush=True)
+        finally:
+            daemon.stop()
+    for at in 0, (len(rows) - 1) // 2:
+        ratios = " | ".join(f"{late / early:.2f}" for late, early in zip(rows[-1], rows[at], strict=True))
+        print(f"| Last against {(at + 1) * STEP:,} | {ratios} |")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000)
