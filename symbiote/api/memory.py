@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from itertools import islice
-from typing import Any, BinaryIO, get_args
+from typing import Any, BinaryIO, cast, get_args
 
 from aiohttp import web
 from pydantic import Field
@@ -119,7 +119,7 @@ async def import_(request: web.Request) -> web.StreamResponse:
     if not name:
         raise Invalid("name is missing: the file's name, whose ending tells its format.")
     order, streamed = choice(request, "dateOrder", get_args(DateOrder)), flag(request, "stream")
-    with tempfile.TemporaryFile(dir=config.home.state) as file:
+    with cast(BinaryIO, tempfile.TemporaryFile(dir=config.home.state)) as file:
         if not await _receive(request, file):
             return answer({"error": f"{name}: {TOO_LARGE}"}, 413)
         zone, memory = config.settings.zone, use(request, Store)

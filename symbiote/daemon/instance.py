@@ -11,6 +11,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from symbiote.config.files import replace_file
 from symbiote.config.home import Home
 from symbiote.core.errors import SymbioteError
+from symbiote.journal.format import check_format, mark_format
 
 RECORD = "daemon.json"
 
@@ -56,20 +57,27 @@ def running(home: Home) -> Instance | None:
 @contextmanager
 def claim(home: Home, launch: Launch) -> Iterator[None]:
     """Be this home's daemon. The OS lets go of the lock however the process ends."""
+    check_format(home.state)
     lock = _lock(home)
     with _gate(home):
         try:
             lock.acquire()
         except Timeout:
             raise AlreadyRunning(home, _read(home)) from None
-        record(home, launch)
+        _write(home, launch, None)
     try:
+        mark_format(home.state)
         yield
     finally:
         lock.release()
 
 
-def record(home: Home, launch: Launch, url: str | None = None) -> None:
+def record(home: Home, launch: Launch, url: str | None) -> None:
+    with _gate(home):  # Windows cannot replace a file that a probe has open.
+        _write(home, launch, url)
+
+
+def _write(home: Home, launch: Launch, url: str | None) -> None:
     replace_file(home.state / RECORD, json.dumps(asdict(Instance(os.getpid(), launch, url))).encode())
 
 

@@ -10,6 +10,8 @@ import sys
 import threading
 import time
 
+assert sys.platform != "win32"
+
 GRACE_SECONDS = 2
 
 

@@ -62,5 +62,6 @@ class Launchd(Manager):
 
 
 def _domain() -> str:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError
     return f"gui/{os.getuid()}"
