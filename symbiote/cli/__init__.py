@@ -26,6 +26,8 @@ COMMANDS = (
     "pair",
     "approvals",
     "service",
+    "backup",
+    "restore",
     "mcp",
     "doctor",
 )

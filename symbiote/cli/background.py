@@ -21,7 +21,9 @@ def spawn_module(
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     command = [sys.executable, "-P", "-m", *words]  # -P: nothing is imported from the current folder
-    with output.open("wb") as file:
+    if output.exists():
+        output.replace(output.with_name(f"{output.name}.1"))
+    with output.open("ab") as file:  # appended to, so that the daemon can empty it in place
         return subprocess.Popen(
             command, stdin=stdin, stdout=file, stderr=file, env=env, start_new_session=True, creationflags=flags
         )

@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -58,6 +59,13 @@ class Choice:
 @click.option("--discord", is_flag=True, help="Connect a Discord bot. Without --provider, only Discord is set up.")
 @click.option("--discord-token", metavar="TOKEN", help="The bot's token; `-` reads standard input. Implies --discord.")
 @click.option("--discord-owner", metavar="ID", help="Your Discord user id. Implies --discord.")
+@click.option(
+    "--from",
+    "rival",
+    type=click.Choice(["openclaw", "nanobot", "hermes"], case_sensitive=False),
+    help="Bring that agent's persona files, memory and skills. Without --provider, nothing else is set up.",
+)
+@click.option("--from-path", type=click.Path(path_type=Path), metavar="DIR", help="Its folder, if not the usual one.")
 @click.option("--no-check", is_flag=True, help="Do not try the key.")
 @click.option("--force", is_flag=True, help="Replace the provider and its key without asking.")
 def init(
@@ -71,12 +79,25 @@ def init(
     discord: bool,
     discord_token: str | None,
     discord_owner: str | None,
+    rival: str | None,
+    from_path: Path | None,
     no_check: bool,
     force: bool,
 ) -> None:
     """Write the settings, the key and starter persona files. Other settings and existing persona files are kept."""
     home, wizard = Home.default(), provider is None
     discord = discord or bool(discord_token or discord_owner)
+    if from_path and not rival:
+        raise Invalid("--from-path needs --from, to say whose folder it is.")
+    if rival:
+        from symbiote.cli.migrate import migrate
+
+        if wizard and (model or base_url or api_key or name or timezone or port):
+            raise Invalid("Without --provider, --from sets nothing. Give --provider, or drop the other flags.")
+        migrate(home, rival, from_path)
+        if wizard and not discord:
+            click.echo("Next: symbiote " + ("start, unless it runs" if home.settings.exists() else "init"))
+            return
     if wizard and not discord and not attended():
         raise Invalid("There is no terminal to ask at. Give --provider; `symbiote init --help` lists the flags.")
     written = read_settings(home.settings) if home.settings.exists() else {}

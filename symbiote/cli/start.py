@@ -11,6 +11,7 @@ from symbiote.cli.terminal import attended, show_sign_in
 from symbiote.config.errors import WrongSetting
 from symbiote.config.home import Home
 from symbiote.daemon.instance import AlreadyRunning, Launch, claim, running
+from symbiote.journal.format import check_format
 from symbiote.daemon.notify import Notifier
 
 
@@ -41,6 +42,7 @@ def start(config: Path | None, detach: bool, local: str | None, background: bool
 
 def run(home: Home, launch: Launch, *, detach: bool, background: bool = False) -> None:
     """`background` marks the process that --detach starts, whose standard error nobody watches."""
+    check_format(home.state)
     if instance := running(home):
         raise AlreadyRunning(home, instance)
 

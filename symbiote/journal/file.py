@@ -15,10 +15,10 @@ from symbiote.core.errors import StorageError
 from symbiote.core.events import Event
 from symbiote.core.redact import Redactor
 from symbiote.journal.codec import E, decode, encode
+from symbiote.journal.format import FORMAT
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
 HEADER = b'{"format":%d}\n' % FORMAT
 DAMAGED = ".damaged"
 

@@ -16,7 +16,8 @@ from pydantic import TypeAdapter
 from symbiote.config.files import replace_file, sync_folder
 from symbiote.core.errors import StorageError
 from symbiote.core.memory import Record
-from symbiote.journal.file import DAMAGED, FORMAT
+from symbiote.journal.file import DAMAGED
+from symbiote.journal.format import FORMAT
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,69 @@
+"""`symbiote backup`."""
+
+import os
+import tarfile
+import time
+from pathlib import Path
+
+import click
+
+from symbiote.cli.terminal import argument, show
+from symbiote.config.files import sync_folder
+from symbiote.config.home import Home
+from symbiote.core.errors import Invalid, NotFound
+from symbiote.daemon.instance import running
+from symbiote.journal.format import check_format
+
+MOST_LISTED = 20
+
+
+@click.command()
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+def backup(file: Path | None) -> None:
+    """Save the home and its secrets as a .tar.gz, also while the agent runs. By default, in its backups/."""
+    from symbiote.cli.memory.files import replacing
+    from symbiote.config.load import load
+    from symbiote.daemon.backup.pack import BACKUPS, pack
+    from symbiote.security.sandbox import _LINUX_SYSTEM, _MACOS_SYSTEM
+    from symbiote.security.workspace import Workspace
+
+    home = Home.default()
+    if not home.state.is_dir():
+        raise NotFound(f"There is nothing to back up in {home.root}. `symbiote init` makes a home.")
+    check_format(home.state)
+    instance = running(home)
+    config = load(home, Path(instance.launch.config) if instance and instance.launch.config else None)
+    workspace, usual = Workspace(home, config.settings.tools.folders, config.path), home.root / BACKUPS
+    target = (file or usual).resolve()
+    if not file or target.is_dir():
+        target /= f"symbiote-{time.strftime('%Y-%m-%d-%H%M%S')}.tar.gz"
+    readable = *workspace.roots, *map(Path, (*_LINUX_SYSTEM, *_MACOS_SYSTEM))
+    if any(workspace.reaches(root, target) for root in readable):
+        raise Invalid(f"The model could read {target}, and a backup holds your secrets. Name another place.")
+    if target.is_relative_to(home.root):
+        if target.parent != usual:
+            raise Invalid(f"Inside the home, a backup belongs in {usual}. Name that, or a place outside.")
+        usual.mkdir(mode=0o700, exist_ok=True)
+    if target.exists() and not _is_backup(target):
+        raise Invalid(f"{target} exists and is not a backup. Name another file.")
+    with replacing(target) as output:
+        left_out = pack(home, workspace, output, running=bool(instance))
+        output.flush()
+        os.fsync(output.fileno())
+    sync_folder(target.parent)
+    if not config.path.is_relative_to(home.root):
+        left_out.insert(0, f"{config.path}: settings outside the home")
+    for line in left_out[:MOST_LISTED]:
+        show(argument(f"Left out {line}"))
+    if more := left_out[MOST_LISTED:]:
+        show(f"Left out {len(more):,} more.")
+    show(argument(f"Saved {target} ({target.stat().st_size / 1e6:,.1f} MB). It holds your keys: keep it private."))
+
+
+def _is_backup(path: Path) -> bool:
+    from symbiote.daemon.backup.manifest import MANIFEST
+
+    if not (path.is_file() and tarfile.is_tarfile(path)):
+        return False
+    with tarfile.open(path) as archive:
+        return bool((first := archive.next()) and first.name == MANIFEST)

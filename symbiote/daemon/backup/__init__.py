@@ -1,0 +1,1 @@
+"""A home as one .tar.gz file, and back."""

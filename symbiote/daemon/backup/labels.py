@@ -1,0 +1,53 @@
+"""Carries the labels of untrusted files through a backup, to wherever it is restored."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from symbiote.core.redact import Redactor
+from symbiote.daemon.backup.manifest import Manifest
+from symbiote.daemon.backup.moment import Held
+from symbiote.journal.codec import decode
+from symbiote.journal.system import Exposure, Label, System
+from symbiote.journal.table import Removed
+from symbiote.security.labels import TICK, _changed, _identity, _key, _path, _stamp
+from symbiote.security.workspace import Workspace
+
+
+class Labelled:
+    """Says whether a file is untrusted. The journals cannot vouch for one that changed after their instant."""
+
+    def __init__(self, system: Held | None, workspace: Workspace, instant: int | None) -> None:
+        rows: dict[tuple[str, str], Label | Exposure] = {}
+        for line in Path(system.link).read_bytes()[: system.size].split(b"\n") if system else ():
+            with suppress(ValueError):
+                if isinstance(row := decode(line), Label | Exposure):
+                    rows[row.name, row.key] = row
+                elif isinstance(row, Removed):
+                    rows.pop((row.table, row.key), None)
+        labels = [row for row in rows.values() if isinstance(row, Label)]
+        self._keys, self._identities = {each.key for each in labels}, {each.identity for each in labels}
+        self._since = [row.since for row in rows.values() if isinstance(row, Exposure)]
+        self._since += [instant - int(TICK * 1e9)] if instant else []
+        self._workspace = workspace
+
+    def __call__(self, path: Path, status: os.stat_result) -> bool:
+        space = self._workspace
+        if space.is_persona(path) or not any(space.reaches(root, path) for root in space.roots):
+            return False
+        known = _key(path) in self._keys or _stamp(status) in self._identities
+        return known or any(_changed(status) >= since for since in self._since)
+
+
+def relabel(unpacked: Path, home: Path, names: Iterable[Path], manifest: Manifest) -> None:
+    """Label the files below `unpacked` for the day that it is renamed to `home`."""
+    system = System(unpacked / "state", Redactor())
+    old = [key for key in system.rows(Label) if any(_path(key).is_relative_to(root) for root in manifest.roots)]
+    system.remove(Label, *old)
+    if not manifest.folders:  # All that it covered is labelled now. Left, it would cover every restored file.
+        system.remove(Exposure, *system.rows(Exposure))
+    if labels := [Label(_key(home / name), _identity(unpacked / name)) for name in names]:
+        system.put(*labels)
+    if system.journal.path.exists():
+        system.compact()
