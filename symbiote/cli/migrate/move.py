@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from symbiote.cli.memory.reach import reach
 from symbiote.cli.migrate.rivals import Source
@@ -48,7 +49,7 @@ class Move:
         added = known = 0
         with reach() as store:
             for path in notes:
-                with self._taking(path), tempfile.TemporaryFile() as file:
+                with self._taking(path), cast(BinaryIO, tempfile.TemporaryFile()) as file:
                     name, text = path.relative_to(self._source.workspace).as_posix(), self._text(path)
                     if self._source.rival.memory == "memories":
                         entries = filter(None, map(str.strip, _ENTRY_END.split(text)))
