@@ -12,6 +12,7 @@ from typing import BinaryIO, cast
 from symbiote.cli.memory.reach import reach
 from symbiote.cli.migrate.rivals import Source
 from symbiote.cli.migrate.secrets import Secrets, may_hold_secrets
+from symbiote.cli.terminal import argument
 from symbiote.config.files import read_text
 from symbiote.config.persona import STARTERS
 from symbiote.core.errors import Invalid
@@ -57,7 +58,7 @@ class Move:
                     if text.strip():
                         file.write(text.encode())
                         file.seek(0)
-                        report = store.import_file(name, file, None, lambda _: None)
+                        report = store.import_file(argument(name), file, None, lambda _: None)
                         added, known = added + report.added, known + report.skipped
                         if report.bad:
                             raise Invalid(f"{report.bad} of its lines, such as {report.problems[0]}")
