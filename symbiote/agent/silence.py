@@ -5,12 +5,14 @@ import re
 MARKERS = ("NO_REPLY", "HEARTBEAT_OK")
 _WORD = r"(?:NO\\?_REPLY|HEARTBEAT\\?_OK)"
 _WRAP = r"(?:</?\w{1,12}>|(?<=```)[a-z]{1,12}(?=\n|\Z)|[\W_]){0,40}"
-_ALONE = re.compile(rf"{_WRAP}{_WORD}{_WRAP}", re.IGNORECASE)
-_LEADING = re.compile(rf"{_WRAP}{_WORD}(?:</\w+>|[*_`\])\"'])*(?:[.!:]|\s*[\n—–-])\s*")
-_TRAILING = re.compile(rf"(?:\s|<\w+>|[*_`\[(\"'“~])*(?<![A-Za-z0-9]){_WORD}{_WRAP}$")
+_REPEATS = rf"(?>(?:{_WORD}{_WRAP}(?={_WORD}))*)"
+_ALONE = re.compile(rf"{_WRAP}{_REPEATS}{_WORD}{_WRAP}", re.IGNORECASE)
+_LEADING = re.compile(rf"{_WRAP}{_REPEATS}{_WORD}(?:</\w+>|[*_`\])\"'])*(?:[.!:]|\s*[\n—–-])\s*")
+_TRAILING = re.compile(rf"(?:\s|<\w+>|[*_`\[(\"'“~])*(?<![A-Za-z0-9]){_REPEATS}{_WORD}{_WRAP}$")
 _STARTS = "|".join(marker[:n].replace("_", r"\\?_?") for marker in MARKERS for n in range(len(marker), 0, -1))
-_MAY_BE_ALONE = re.compile(rf"{_WRAP}(?:(?:{_STARTS}){_WRAP})?(?:</?\w*|(?<=```)[a-z]{{1,12}})?", re.IGNORECASE)
-_MAY_TRAIL = re.compile(rf"(?:\s|<\w*>?|[*_`\[(\"'“~])*(?:(?<![A-Za-z0-9])(?:{_STARTS}){_WRAP}(?:</?\w*)?)?$")
+_BEGUN = rf"(?>(?:{_WORD}{_WRAP}(?={_STARTS}))*)(?:{_STARTS})"
+_MAY_BE_ALONE = re.compile(rf"{_WRAP}(?:{_BEGUN}{_WRAP})?(?:</?\w*|(?<=```)[a-z]{{1,12}})?", re.IGNORECASE)
+_MAY_TRAIL = re.compile(rf"(?:\s|<\w*>?|[*_`\[(\"'“~])*(?:(?<![A-Za-z0-9]){_BEGUN}{_WRAP}(?:</?\w*)?)?$")
 _REACH = 80  # A wrapped marker is shorter than this, so only the ends of a long text are searched.
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 from pydantic_core import from_json
 
-from symbiote.core.events import EVENT_TYPES, Event
+from symbiote.core.events import EVENT_TYPES, Accepted, Event
 from symbiote.core.redact import Redactor
 from symbiote.core.text import well_formed
 
@@ -38,6 +38,8 @@ def decode(line: bytes) -> Event:
         event: Event = _adapter(EVENT_TYPES[fields["type"]]).validate_python(fields)
     except (KeyError, TypeError):
         raise ValueError("not an event") from None
+    if isinstance(event, Accepted) and "id" not in fields["message"]:
+        raise ValueError("no id")  # It would get a new one at every load, and be answered each time.
     return event
 
 

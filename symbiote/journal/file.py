@@ -106,7 +106,7 @@ class Journal:
     def _is_header(self, line: bytes) -> bool:
         try:
             newer = json.loads(line)["format"] > FORMAT
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             return False
         if newer:
             raise StorageError(f"{self.path} was written by a newer Symbiote. Upgrade to open it; it is untouched.")

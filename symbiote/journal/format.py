@@ -33,6 +33,6 @@ def mark_format(state: Path) -> None:
 
 
 def _format_of(path: Path) -> int:
-    with suppress(OSError, ValueError, KeyError, TypeError), path.open("rb") as file:
+    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError, OverflowError), path.open("rb") as file:
         return int(json.loads(file.readline(1000))["format"])
     return 0

@@ -69,7 +69,7 @@ def stream(path: Path) -> Iterator[Record]:
 
 
 def _name_in(header: bytes, path: Path) -> str:
-    with suppress(ValueError, KeyError, TypeError):
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
         fields = json.loads(header)
         if fields["format"] > FORMAT:
             raise StorageError(f"{path} was written by a newer Symbiote. Upgrade to open it; it is untouched.")

@@ -6,11 +6,16 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+DEEPEST = PARSER.options["maxNesting"] - 1
 MARKS = {"strong": "*", "em": "_", "s": "~"}
 
 
 def render(markdown: str) -> str:
-    return _blocks(SyntaxTreeNode(PARSER.parse(markdown)))
+    """What is nested too deeply goes as written: the parser would drop its text, or the tree overflow the stack."""
+    tokens = PARSER.parse(markdown)
+    if any(each.level >= DEEPEST for token in tokens for each in (token, *(token.children or ()))):
+        return markdown
+    return _blocks(SyntaxTreeNode(tokens))
 
 
 def _blocks(node: SyntaxTreeNode, between: str = "\n\n") -> str:

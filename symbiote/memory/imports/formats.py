@@ -1,5 +1,6 @@
 """Picks the reader for a file."""
 
+import lzma
 import os
 import zipfile
 import zlib
@@ -16,6 +17,7 @@ from symbiote.memory.imports.entries import DateOrder, Entry, Lines, Problem
 JSONL = (".jsonl", ".ndjson")
 SUFFIXES = (*JSONL, ".md", ".markdown", ".txt", ".zip")
 LARGEST_FILE = 1024 * 2**20
+UNREADABLE_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError)
 TOO_LARGE = f"it is larger than the limit of {LARGEST_FILE // 2**20:,} MB. Split it, or export the chat without media."
 
 
@@ -35,7 +37,7 @@ def open_entries(
     if suffix == ".zip":
         try:
             return _zipped_chat(stack, file, zone, order)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        except UNREADABLE_ZIP as error:
             raise Invalid(f"it cannot be read as a zip file: {error}.") from None
     lines = Lines(file, size)
     stack.callback(lines.release)

@@ -11,7 +11,7 @@ LONGEST_FILE = 200_000
 LONGEST_HEAD = 20_000
 LONGEST_DESCRIPTION = 1024
 _NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
-_BLANKS = re.compile(r"[\s\x00-\x1f]+")
+_BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufffe\uffff]+")  # with all that YAML refuses
 _FRONT = re.compile(r"\s*+---[^\S\n]*\n(.*?)^---[^\S\n]*$(.*)", re.DOTALL | re.MULTILINE)
 _DESCRIPTION = re.compile(r"""^["']?description["']?[ \t]*:(.*(?:\n+[^\S\n].*)*)""", re.MULTILINE | re.IGNORECASE)
 
@@ -49,7 +49,7 @@ def _description(head: str) -> str:
         return value
     try:
         return str(yaml.load(f"description: {value}", yaml.BaseLoader)["description"])
-    except (yaml.YAMLError, RecursionError, ValueError):
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
         raise ToolError("The description is not valid YAML. Check its quotes and indentation.") from None
 
 
@@ -61,7 +61,7 @@ def render(name: str, description: str, instructions: str) -> bytes:
         raise ToolError("Give a description (what it does, and when to use it) and the instructions.")
     if len(description) > LONGEST_DESCRIPTION:
         raise ToolError(f"The description is longer than {LONGEST_DESCRIPTION} characters.")
-    quoted = json.dumps(" ".join(description.split()), ensure_ascii=False)
+    quoted = json.dumps(_BLANKS.sub(" ", description).strip(), ensure_ascii=False)
     data = well_formed(f'---\nname: "{name}"\ndescription: {quoted}\n---\n\n{instructions.strip()}\n').encode()
     if len(data) > LONGEST_FILE:
         raise ToolError(f"A skill is at most {LONGEST_FILE:,} bytes. Put the rest in files.")
