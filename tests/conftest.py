@@ -13,6 +13,8 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--download", action="store_true", help="also run the tests that download models")
+    parser.addoption("--soak", action="store_true", help="kill the daemon 200 times in the soak test, not 10")
+    parser.addoption("--soak-seed", type=int, default=1, help="the seed of the soak test's traffic and faults")
 
 
 def pytest_runtest_setup(item):
