@@ -24,7 +24,7 @@ def backup(file: Path | None) -> None:
     from symbiote.cli.memory.files import replacing
     from symbiote.config.load import load
     from symbiote.daemon.backup.pack import BACKUPS, pack
-    from symbiote.security.sandbox import _LINUX_SYSTEM, _MACOS_SYSTEM
+    from symbiote.security.sandbox import LINUX_SYSTEM, MACOS_SYSTEM
     from symbiote.security.workspace import Workspace
 
     home = Home.default()
@@ -37,7 +37,7 @@ def backup(file: Path | None) -> None:
     target = (file or usual).resolve()
     if not file or target.is_dir():
         target /= f"symbiote-{time.strftime('%Y-%m-%d-%H%M%S')}.tar.gz"
-    readable = *workspace.roots, *map(Path, (*_LINUX_SYSTEM, *_MACOS_SYSTEM))
+    readable = *workspace.roots, *map(Path, (*LINUX_SYSTEM, *MACOS_SYSTEM))
     if any(workspace.reaches(root, target) for root in readable):
         raise Invalid(f"The model could read {target}, and a backup holds your secrets. Name another place.")
     if target.is_relative_to(home.root):

@@ -40,7 +40,7 @@ class Labels:
         real = self._workspace.resolve(path)
         if self._workspace.is_persona(real):
             return
-        self._system.put(Label(_key(real), _identity(real)))
+        self._system.put(Label(key_of(real), identity_of(real)))
         if self._running:
             self._expose(time.time_ns() - int(TICK * 1e9))
             self._spread()
@@ -51,15 +51,15 @@ class Labels:
         if self._workspace.is_persona(real):
             return False
         if real.is_dir():
-            below = _key(real).rstrip("/") + "/"
+            below = key_of(real).rstrip("/") + "/"
             return self._since is not None or any(
-                key.startswith(below) and os.path.lexists(_path(key)) for key in labels
+                key.startswith(below) and os.path.lexists(path_of(key)) for key in labels
             )
-        if not (identity := _identity(real)):
+        if not (identity := identity_of(real)):
             return False
-        if _key(real) in labels or any(label.identity == identity for label in labels.values()):
+        if key_of(real) in labels or any(label.identity == identity for label in labels.values()):
             return True
-        return self._since is not None and _changed(real.lstat()) >= self._since
+        return self._since is not None and changed_at(real.lstat()) >= self._since
 
     @asynccontextmanager
     async def changing(self, path: str | Path, *, tainted: bool, whole: bool) -> AsyncIterator[None]:
@@ -77,19 +77,19 @@ class Labels:
                 yield
             except ToolError:
                 if not before:
-                    self._system.remove(Label, _key(real))
+                    self._system.remove(Label, key_of(real))
                 raise
             if labelled:
                 self.mark(real)
             else:
-                self._system.remove(Label, _key(real))
+                self._system.remove(Label, key_of(real))
 
     async def begin(self, watch: Watch) -> None:
         """Call before a command starts, and `end` once it is dead."""
         await self.refresh()
         async with self._lock:
             self._running.add(watch)
-            watch.untrusted |= any(_identity(_path(key)) for key in self._system.rows(Label))
+            watch.untrusted |= any(identity_of(path_of(key)) for key in self._system.rows(Label))
             if watch.tainted or watch.untrusted:
                 self._expose(time.time_ns())
                 await asyncio.gather(self._system.sync(), asyncio.sleep(TICK))
@@ -133,7 +133,7 @@ class Labels:
 
     def _scan(self, labels: dict[str, Label], since: int | None) -> tuple[dict[str, str], bool]:
         """The identities of the files that deserve a label, and whether every file was seen."""
-        found = {key: identity for key in labels if (identity := _identity(_path(key)))}
+        found = {key: identity for key in labels if (identity := identity_of(path_of(key)))}
         moved = {label.identity for key, label in labels.items() if key not in found and label.identity}
         if since is None and not moved:
             return found, True
@@ -151,40 +151,40 @@ class Labels:
                             continue
                         with suppress(FileNotFoundError):
                             status = os.lstat(entry)
-                            if (since is not None and _changed(status) >= since) or _stamp(status) in moved:
+                            if (since is not None and changed_at(status) >= since) or stamp_of(status) in moved:
                                 path = Path(entry.path)
                                 if not space.is_persona(path) and path not in space.private:
-                                    found[_key(path)] = _stamp(status)
+                                    found[key_of(path)] = stamp_of(status)
             except FileNotFoundError:
                 continue
             except OSError:
                 # A command can hide its work by locking a folder, but not without changing that folder.
                 with suppress(OSError):
-                    if folder not in space.roots and since is not None and _changed(folder.lstat()) < since:
+                    if folder not in space.roots and since is not None and changed_at(folder.lstat()) < since:
                         continue
                 complete = False
         return found, complete
 
 
-def _key(path: Path) -> str:
+def key_of(path: Path) -> str:
     return quote(os.fsencode(path.as_posix()))
 
 
-def _path(key: str) -> Path:
+def path_of(key: str) -> Path:
     return Path(os.fsdecode(unquote_to_bytes(key)))
 
 
-def _identity(path: Path) -> str:
+def identity_of(path: Path) -> str:
     try:
-        return _stamp(path.lstat())
+        return stamp_of(path.lstat())
     except OSError:
         return ""
 
 
-def _stamp(status: os.stat_result) -> str:
+def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_ino}:{status.st_mtime_ns}"
 
 
-def _changed(status: os.stat_result) -> int:
+def changed_at(status: os.stat_result) -> int:
     """On Windows, ctime is the time of creation."""
     return max(status.st_ctime_ns, status.st_mtime_ns) if sys.platform == "win32" else status.st_ctime_ns

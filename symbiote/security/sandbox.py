@@ -17,14 +17,14 @@ from symbiote.core.tools import ToolError
 from symbiote.security import limits
 from symbiote.security.workspace import Workspace
 
-_LINUX_SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/run/current-system/sw"]
+LINUX_SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/run/current-system/sw"]
 _LINUX_ETC = [
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "passwd", "group", "nsswitch.conf", "os-release"),
     *("localtime", "timezone", "terminfo", "fonts", "mime.types", "hosts", "resolv.conf", "services", "protocols"),
     *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "pki/tls/certs", "pki/tls/cert.pem"),
     *("pki/ca-trust", "crypto-policies"),
 ]
-_MACOS_SYSTEM = [
+MACOS_SYSTEM = [
     *("/usr", "/bin", "/sbin", "/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes"),
     *("/Library/Developer", "/Library/Frameworks", "/Applications/Xcode.app", "/opt/homebrew", "/private/etc"),
     *("/private/var/db/timezone", "/private/var/db/dyld", "/private/var/select"),
@@ -155,7 +155,7 @@ class Sandbox:
         return Launch([program, *map(str, words)], environment | {"HOME": "/code", "TMPDIR": "/tmp"}, bubblewrap=True)
 
     def _system(self) -> list[Path]:
-        return [*map(Path, _LINUX_SYSTEM), *(Path("/etc", name) for name in _LINUX_ETC), *self._python]
+        return [*map(Path, LINUX_SYSTEM), *(Path("/etc", name) for name in _LINUX_ETC), *self._python]
 
     def _probe(self) -> str | None:
         if sys.platform == "win32":
@@ -249,7 +249,7 @@ class Sandbox:
             "(allow signal process-info* (target same-sandbox))",
             '(allow sysctl-read) (deny sysctl-read (sysctl-name-prefix "kern.proc"))',
             '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))',
-            f'(allow file-read* (literal "/") {_under(*_MACOS_SYSTEM, *self._python)})',
+            f'(allow file-read* (literal "/") {_under(*MACOS_SYSTEM, *self._python)})',
             f'(allow file-read* file-write* {devices}) (allow file-ioctl (subpath "/dev"))',
         ]
 

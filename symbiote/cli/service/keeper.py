@@ -22,7 +22,7 @@ def keep(job: Job, pause: float = PAUSE) -> int:
     starts: deque[float] = deque(maxlen=STARTS)
     while True:
         starts.append(time.monotonic())
-        with open(job.output, "wb") as file:
+        with open(job.output, "ab") as file:
             status = subprocess.call(
                 job.command, stdin=subprocess.DEVNULL, stdout=file, stderr=file, env=env, creationflags=flags
             )

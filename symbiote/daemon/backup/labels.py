@@ -11,7 +11,7 @@ from symbiote.daemon.backup.moment import Held
 from symbiote.journal.codec import decode
 from symbiote.journal.system import Exposure, Label, System
 from symbiote.journal.table import Removed
-from symbiote.security.labels import TICK, _changed, _identity, _key, _path, _stamp
+from symbiote.security.labels import TICK, changed_at, identity_of, key_of, path_of, stamp_of
 from symbiote.security.workspace import Workspace
 
 
@@ -36,18 +36,18 @@ class Labelled:
         space = self._workspace
         if space.is_persona(path) or not any(space.reaches(root, path) for root in space.roots):
             return False
-        known = _key(path) in self._keys or _stamp(status) in self._identities
-        return known or any(_changed(status) >= since for since in self._since)
+        known = key_of(path) in self._keys or stamp_of(status) in self._identities
+        return known or any(changed_at(status) >= since for since in self._since)
 
 
 def relabel(unpacked: Path, home: Path, names: Iterable[Path], manifest: Manifest) -> None:
     """Label the files below `unpacked` for the day that it is renamed to `home`."""
     system = System(unpacked / "state", Redactor())
-    old = [key for key in system.rows(Label) if any(_path(key).is_relative_to(root) for root in manifest.roots)]
+    old = [key for key in system.rows(Label) if any(path_of(key).is_relative_to(root) for root in manifest.roots)]
     system.remove(Label, *old)
     if not manifest.folders:  # All that it covered is labelled now. Left, it would cover every restored file.
         system.remove(Exposure, *system.rows(Exposure))
-    if labels := [Label(_key(home / name), _identity(unpacked / name)) for name in names]:
+    if labels := [Label(key_of(home / name), identity_of(unpacked / name)) for name in names]:
         system.put(*labels)
     if system.journal.path.exists():
         system.compact()
