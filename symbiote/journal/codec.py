@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 from pydantic_core import from_json
 
-from symbiote.core.events import EVENT_TYPES, Accepted, Event
+from symbiote.core.events import EVENT_TYPES, Accepted, Event, ModelReplied
 from symbiote.core.redact import Redactor
 from symbiote.core.text import well_formed
 
@@ -38,8 +38,10 @@ def decode(line: bytes) -> Event:
         event: Event = _adapter(EVENT_TYPES[fields["type"]]).validate_python(fields)
     except (KeyError, TypeError):
         raise ValueError("not an event") from None
-    if isinstance(event, Accepted) and "id" not in fields["message"]:
-        raise ValueError("no id")  # It would get a new one at every load, and be answered each time.
+    if isinstance(event, Accepted | ModelReplied):
+        named = [fields["message"]] if isinstance(event, Accepted) else fields["message"].get("calls", ())
+        if any("id" not in each for each in named):
+            raise ValueError("no id")  # A message or call would get a new one at every load, and run each time.
     return event
 
 

@@ -83,9 +83,10 @@ def test_a_damaged_journal_opens_the_same_twice_and_takes_more(changes):
         assert events == journal.load() == list(journal.forwards()) == list(journal.backwards())[::-1]
 
 
-def test_a_message_whose_id_is_lost_counts_as_damaged(tmp_path):
+def test_a_message_or_call_whose_id_is_lost_counts_as_damaged(tmp_path):
     journal = Journal(tmp_path / "j.jsonl", Redactor())
     journal.append(ev.Accepted(message("pay the rent", id="m")))
+    journal.append(ev.ModelReplied(AssistantMessage("", (ToolCall("pay", "{}", "m"),)), "model", Usage(1, 1)))
     journal.path.write_bytes(journal.path.read_bytes().replace(b'"id":"m"', b'"iX":"m"'))
     assert journal.load() == [] and b"rent" in journal.path.with_suffix(".damaged").read_bytes()
 
