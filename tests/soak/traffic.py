@@ -37,10 +37,10 @@ class Model:
             if isinstance(message, AssistantMessage):
                 called += "".join(made.arguments for made in message.calls)
                 jobs = jobs if message.calls else []
-            elif isinstance(message, UserMessage):
+            elif isinstance(message, UserMessage) and not message.text.startswith("[Summary"):  # Its jobs are past.
                 jobs += JOB.findall(message.text.rpartition("</memory>")[2])
         for kind, number in jobs:
-            if kind != "chat" and f" {number}." not in called:
+            if seen.tools and kind != "chat" and f" {number}." not in called:
                 return _work(kind, number)
         return Say("That is all done now.", pause=0.01)
 
