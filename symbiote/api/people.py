@@ -1,6 +1,6 @@
 """Tokens, guests, and the strangers who asked."""
 
-from datetime import UTC, datetime
+from datetime import UTC
 
 from aiohttp import web
 from pydantic import Field
@@ -11,6 +11,7 @@ from symbiote.api.wire import answer, body, owner_only, use
 from symbiote.config.section import Section
 from symbiote.core.people import Role
 from symbiote.journal.system import Admitted, Knock
+from symbiote.schedule.local import iso
 from symbiote.security.people import ACCOUNT, NAME, People
 
 routes = web.RouteTableDef()
@@ -43,8 +44,8 @@ async def tokens(request: web.Request) -> web.Response:
     """List the issued tokens, without their values."""
     owner_only(request)
     listed = [
-        {"id": key, "user": row.person.name, "role": row.person.role, "created": _when(row.at)}
-        | ({"expires": _when(row.expires)} if row.expires else {})
+        {"id": key, "user": row.person.name, "role": row.person.role, "created": iso(row.at, UTC)}
+        | ({"expires": iso(row.expires, UTC)} if row.expires else {})
         | ({"agent": row.agent} if row.agent else {})
         for key, row in use(request, People).tokens().items()
     ]
@@ -86,8 +87,4 @@ async def remove(request: web.Request) -> web.Response:
 def _account(row: Admitted | Knock) -> dict[str, str | None]:
     channel, _, user_id = row.key.partition(":")
     link = {"as": row.linked or None} if isinstance(row, Admitted) else {}
-    return {"key": row.key, "channel": channel, "id": user_id, "name": row.who, "at": _when(row.at), **link}
-
-
-def _when(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
+    return {"key": row.key, "channel": channel, "id": user_id, "name": row.who, "at": iso(row.at, UTC), **link}

@@ -5,12 +5,13 @@ import json
 import click
 
 from symbiote.cli.client import Client
+from symbiote.cli.options import json_option
 from symbiote.cli.terminal import argument, show
 from symbiote.config.home import Home
 
 
 @click.group(invoke_without_command=True)
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @click.pass_context
 def approvals(context: click.Context, as_json: bool) -> None:
     """List and decide the tool calls that wait for you."""
@@ -52,7 +53,7 @@ def deny(approval: str) -> None:
 
 
 @approvals.command()
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def permits(as_json: bool) -> None:
     """List what --chat and --always have allowed."""
     found = Client(Home.default()).get("permits")

@@ -5,13 +5,14 @@ import json
 import click
 
 from symbiote.cli.client import Client
+from symbiote.cli.options import json_option
 from symbiote.cli.terminal import argument, show
 from symbiote.config.home import Home
 from symbiote.core.errors import Invalid
 
 
 @click.group(invoke_without_command=True)
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @click.pass_context
 def pair(context: click.Context, as_json: bool) -> None:
     """List and admit those who asked to talk, and manage guests and tokens."""
@@ -57,7 +58,7 @@ def remove(account: str) -> None:
 @pair.command()
 @click.argument("name")
 @click.option("--owner", is_flag=True, help="The token may do all that you may.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def token(name: str, owner: bool, as_json: bool) -> None:
     """Print a new token for the API and the web page. It is shown this once."""
     made = Client(Home.default()).post("tokens", {"user": argument(name), "role": "owner" if owner else "guest"})

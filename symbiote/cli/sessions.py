@@ -11,6 +11,7 @@ import click
 
 from symbiote.agent import views
 from symbiote.agent.timeline import Step, Timeline
+from symbiote.cli.options import json_option
 from symbiote.cli.terminal import CONTROLS
 from symbiote.config.home import Home
 from symbiote.core.errors import NotFound
@@ -32,7 +33,6 @@ LONGEST_DETAIL = 200
 NO_SECRETS = Redactor(())  # They were taken out when the journals were written.
 
 session_argument = click.argument("session_id", metavar="[SESSION]", default="main")
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 full_option = click.option("--full", is_flag=True, help="Do not shorten tools' arguments and results.")
 
 

@@ -7,6 +7,7 @@ from datetime import timedelta
 import click
 
 from symbiote.cli.client import Client
+from symbiote.cli.options import json_option
 from symbiote.cli.terminal import show, show_sign_in
 from symbiote.config.home import Home
 from symbiote.daemon.instance import running
@@ -15,7 +16,7 @@ NOT_RUNNING = 3  # as init scripts and systemctl have it
 
 
 @click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def status(as_json: bool) -> None:
     """Show how the agent is doing. Exits with 3 if it is not running."""
     home = Home.default()

@@ -8,11 +8,11 @@ import click
 from pydantic.alias_generators import to_camel
 
 from symbiote.cli.client import Client
+from symbiote.cli.options import json_option
 from symbiote.cli.terminal import argument, show
 from symbiote.config.home import Home
 from symbiote.core.text import shorten
 
-AS_JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 TASK = click.argument("task", metavar="ID")
 OPTIONS = (
     click.option("--prompt", help="Give this to the agent, in place of delivering TEXT."),
@@ -26,7 +26,7 @@ OPTIONS = (
     click.option("--every-minutes", type=int, help="Every so many minutes."),
     click.option("--cron", help="A cron line of five fields."),
     click.option("--timezone", help="By default, yours."),
-    AS_JSON,
+    json_option,
 )
 
 
@@ -37,7 +37,7 @@ def _with_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.group(invoke_without_command=True)
-@AS_JSON
+@json_option
 @click.pass_context
 def tasks(context: click.Context, as_json: bool) -> None:
     """List and manage reminders and scheduled tasks."""
@@ -46,7 +46,7 @@ def tasks(context: click.Context, as_json: bool) -> None:
 
 
 @tasks.command("list")
-@AS_JSON
+@json_option
 def list_(as_json: bool) -> None:
     """List the tasks, the soonest first."""
     found = Client(Home.default()).get("tasks")
@@ -63,7 +63,7 @@ def add(as_json: bool, **given: Any) -> None:
 
 @tasks.command("show")
 @TASK
-@AS_JSON
+@json_option
 def show_(task: str, as_json: bool) -> None:
     """Show a task and its recent runs."""
     found = Client(Home.default()).get(_path(task))

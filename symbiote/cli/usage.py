@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from symbiote.cli.client import Client
+from symbiote.cli.options import json_option
 from symbiote.cli.terminal import show
 from symbiote.config.home import Home
 from symbiote.config.load import load
@@ -24,7 +25,7 @@ MOST_ROWS = 10
 @click.option(
     "--days", type=click.IntRange(1, MOST_DAYS), default=DEFAULT_DAYS, show_default=True, help="Days to cover."
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def usage(days: int, as_json: bool) -> None:
     """Show tokens and dollars by day, model, session and cause."""
     report = _fetch(Home.default(), days)

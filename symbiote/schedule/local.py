@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from datetime import datetime, time
+from datetime import datetime, time, tzinfo
 from zoneinfo import ZoneInfo
 
 from symbiote.core.errors import Invalid
@@ -27,7 +27,7 @@ def wall_time(seconds: float, zone: ZoneInfo) -> datetime:
     return datetime.fromtimestamp(seconds, zone).replace(tzinfo=None, fold=0)
 
 
-def iso(seconds: float, zone: ZoneInfo) -> str:
+def iso(seconds: float, zone: tzinfo) -> str:
     return datetime.fromtimestamp(seconds, zone).isoformat(timespec="seconds")
 
 

@@ -7,7 +7,7 @@ const RETRY_MS = 1500;
 export const connection = Object.assign(new EventTarget(), { up: true });
 
 /** Status 0 means that the daemon could not be reached. */
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;

@@ -8,6 +8,7 @@ import click
 
 from symbiote.cli.doctor import exposure, health
 from symbiote.cli.doctor.finding import Finding, Patient, wrong
+from symbiote.cli.options import json_option
 from symbiote.cli.terminal import show
 from symbiote.config.home import Home
 from symbiote.core.errors import SymbioteError
@@ -26,7 +27,7 @@ CHECKS = {
 
 
 @click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def doctor(as_json: bool) -> None:
     """Check the set-up, and say how to cure what is wrong. Exits with 1 if anything is.
 

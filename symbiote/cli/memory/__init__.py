@@ -11,13 +11,12 @@ import click
 
 from symbiote.cli.memory.files import import_paths, replacing
 from symbiote.cli.memory.reach import reach
+from symbiote.cli.options import json_option
 from symbiote.cli.terminal import argument, show
 from symbiote.core.errors import NotFound, SymbioteError
 from symbiote.core.memory import Mode, Source
 from symbiote.core.text import shorten
 from symbiote.memory.imports import DateOrder
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @click.group()

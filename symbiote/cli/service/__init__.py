@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from symbiote.cli.options import json_option
 from symbiote.cli.service.control import last_error, manager_for, start_service
 from symbiote.config.env import TOKEN, read_env
 from symbiote.config.files import replace_file
@@ -73,7 +74,7 @@ def uninstall() -> None:
 
 
 @service.command()
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def status(as_json: bool) -> None:
     """Show whether the service is installed and running. Exits with 3 if it is not running."""
     from symbiote.cli.status import NOT_RUNNING
