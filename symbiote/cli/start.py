@@ -1,5 +1,6 @@
 """`symbiote start`."""
 
+import gc
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,8 +12,8 @@ from symbiote.cli.terminal import attended, show_sign_in
 from symbiote.config.errors import WrongSetting
 from symbiote.config.home import Home
 from symbiote.daemon.instance import AlreadyRunning, Launch, claim, running
-from symbiote.journal.format import check_format
 from symbiote.daemon.notify import Notifier
+from symbiote.journal.format import check_format
 
 
 @click.command()
@@ -46,6 +47,7 @@ def run(home: Home, launch: Launch, *, detach: bool, background: bool = False) -
     if instance := running(home):
         raise AlreadyRunning(home, instance)
 
+    gc.set_threshold(20_000)  # Imports and journals make many objects and little garbage.
     from symbiote.cli.local import local_model
     from symbiote.daemon.process import furnish, read_config, serve
 
