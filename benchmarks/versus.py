@@ -26,7 +26,7 @@ CPU, RATE, START = "CPU per turn, ms", f"Turns a second, {SESSIONS} sessions", "
 MEMORY, SIZE, TURN = f"Memory after {TURNS} turns, MB", 'Request for "hi", bytes', "Median turn, ms"
 GOALS = {CPU: (0, 1 / 10), RATE: (8, float("inf")), START: (0, 0.6), MEMORY: (0, 0.65), SIZE: (0, 1 / 3)}
 GROWTH = {TURN: (0, 1.5), START: (0, 1.5)}
-PAST = {"turns in the chat": 500, "other sessions": 100, "turns in each": 20}
+PAST = {"turns in the chat": 1000, "other sessions": 100, "turns in each": 20}
 
 
 def used(pid):
@@ -98,12 +98,12 @@ async def with_a_past(times, rounds):
                 await store.add(write_session(state, session_id, turns, texts))
             await store.commit()
             await store.close()
-            for _ in range(rounds):
+            for _ in range(1 + rounds):  # The first start makes what a daemon that had lived this past would have.
                 async with started(product, folder, "main") as (_, http, start):
                     runs.append(
                         {TURN: median(await talk(product, http, islice(texts, 50), "main")) * 1000, START: start}
                     )
-    return medians(runs)
+    return medians(runs[1:])
 
 
 def medians(runs):

@@ -67,6 +67,7 @@ class Agent:
         for session_id in list(self.watchers):
             self.watchers.hang_up(session_id)
         for session in self.loaded.values():
+            session.snapshot()
             try:
                 if session.state.turn:
                     session.record(ev.TurnPaused())
@@ -206,6 +207,8 @@ class Agent:
                     await chore()
                 except Exception:
                     log.exception("A chore failed; it runs again at the next tick.")
+            for session in self.loaded.values():
+                session.snapshot()
             self._release(keep=MOST_LOADED)
             await asyncio.sleep(min(TICK, self._settings.idle_minutes * 30))
 

@@ -41,6 +41,7 @@ class Deleter:
             self.system.remove(Permit, *permits)
             self.system.remove(Title, session_id)
             self.system.tidy()
+            self.agent.shelf.snapshot(journal).unlink(missing_ok=True)
             journal.path.with_suffix(DAMAGED).unlink(missing_ok=True)
             journal.path.unlink(missing_ok=True)
         self.blobs.sweep(blobs, self.agent.shelf)

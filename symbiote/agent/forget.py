@@ -109,6 +109,7 @@ class Forgetter:
             if cleaned != events:
                 written = {line.strip() for text in scrub.written for line in text.split("\n")}
                 self._drop_lines({each.audience for each in mine}, written.__contains__)
+                self.shelf.snapshot(journal).unlink(missing_ok=True)
                 journal.rewrite(cleaned)
                 if session := self.loaded.get(session_id):
                     session.reload()

@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import AbstractContextManager
 
-from symbiote.agent.state import State
+from symbiote.agent import snapshots
 from symbiote.agent.watchers import Feed, Watchers
 from symbiote.core import events as ev
 from symbiote.core.inbound import Inbound
@@ -30,10 +30,14 @@ class Session:
 
     def reload(self) -> None:
         """Build the state from the journal. A request made from the old state is dropped."""
-        self.state = State()
         self.interrupt()
-        for event in self.journal.load():
-            self.state.apply(event)
+        self.state, self._snapshot_at = snapshots.restore(self._shelf.snapshot(self.journal), self.journal)
+
+    def snapshot(self) -> None:
+        """If enough has happened since the last."""
+        if self.journal.seq - self._snapshot_at >= snapshots.EVERY:
+            self._snapshot_at = self.journal.seq
+            snapshots.save(self._shelf.snapshot(self.journal), self.journal, self.state)
 
     @property
     def private(self) -> bool:

@@ -6,8 +6,10 @@ import logging
 import mmap
 import os
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from symbiote.config.files import replace_file, sync_folder
@@ -21,6 +23,15 @@ log = logging.getLogger(__name__)
 
 HEADER = b'{"format":%d}\n' % FORMAT
 DAMAGED = ".damaged"
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """A place in a journal, and a check on all that stands before it."""
+
+    seq: int
+    size: int
+    checksum: int
 
 
 class Journal:
@@ -52,6 +63,22 @@ class Journal:
                 self._set_aside(damaged)
                 replace_file(self.path, HEADER + b"".join(kept))
         self.seq = max((event.seq for event in events), default=0)
+        return events
+
+    def cursor(self) -> Cursor:
+        data = self.path.read_bytes()
+        return Cursor(self.seq, len(data), zlib.crc32(data))
+
+    def load_after(self, cursor: Cursor) -> list[Event] | None:
+        """In place of `load`. None if what came before has changed, or if anything needs repair."""
+        data = self.path.read_bytes()
+        if zlib.crc32(memoryview(data)[: cursor.size]) != cursor.checksum or not data.endswith(b"\n"):
+            return None
+        try:
+            events = [decode(line) for line in data[cursor.size :].split(b"\n")[:-1]]
+        except ValueError:
+            return None
+        self.seq = max([cursor.seq, *(event.seq for event in events)])
         return events
 
     def append(self, *events: E) -> list[E]:

@@ -27,6 +27,10 @@ class Shelf:
         folder = self.archived if (self.archived / name).exists() else self.active
         return Journal(folder / name, self.redact)
 
+    def snapshot(self, journal: Journal) -> Path:
+        """It holds the session's words, so whoever rewrites or deletes the journal removes this first."""
+        return self.active.with_name("index") / "sessions" / f"{journal.path.stem}.pickle"
+
     def activate(self, journal: Journal) -> None:
         self._move(journal, self.active)
 

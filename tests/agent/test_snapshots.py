@@ -1,0 +1,49 @@
+import pickle
+
+from symbiote.agent import snapshots
+from symbiote.agent.state import State
+from symbiote.testing import ScriptedModel, call
+from tests.inprocess import in_process, message, outcome
+
+
+def replayed(session):
+    state = State()
+    for event in session.journal.forwards():
+        state.apply(event)
+    return state
+
+
+async def test_a_snapshot_gives_what_a_replay_gives_and_keeps_nothing_forgotten(tmp_path, monkeypatch):
+    monkeypatch.setattr(snapshots, "EVERY", 20)
+    model = ScriptedModel()
+    model.on("#list", call("read", path="."), "Listed.")
+    texts = "The safe opens with 660412.", "#list", "/compact", "See example.org", "#list", "And more."
+    async with in_process(tmp_path, model) as daemon:
+        for number, text in enumerate(texts):
+            await outcome(daemon, message(text, id=f"m{number}"))
+    (snapshot,) = tmp_path.glob("state/index/sessions/*")
+    (journal,) = tmp_path.glob("state/*/main-*.jsonl")
+    whole, events = snapshot.read_bytes(), journal.read_bytes()
+
+    with monkeypatch.context() as patch:
+        patch.setattr("symbiote.journal.file.Journal.load", lambda self: [] if self.path != journal else 1 / 0)
+        async with in_process(tmp_path, model) as daemon:
+            session, asked = daemon.agent.session("main"), len(model.requests)
+            assert session.state == replayed(session)
+            assert (await outcome(daemon, message("#list", id="m1"))).text == "Listed." and len(model.requests) == asked
+
+    stale = b"other code\n" + pickle.dumps((None, State()))
+    for kept, lines in (whole[:200], events), (stale, events), (whole, events.replace(b"And more", b"And less")):
+        snapshot.write_bytes(kept)
+        journal.write_bytes(lines)
+        async with in_process(tmp_path, model) as daemon:
+            assert (session := daemon.agent.session("main")).state == replayed(session)
+
+    async with in_process(tmp_path, model) as daemon:
+        await outcome(daemon, message("One after the snapshot."))
+    async with in_process(tmp_path, model) as daemon:
+        assert (session := daemon.agent.session("main")).state == replayed(session)
+        assert b"660412" in snapshot.read_bytes()
+        assert "Forgot" in (await outcome(daemon, message("/forget safe 660412"))).text
+        assert not snapshot.exists()
+    assert b"660412" not in snapshot.read_bytes()
