@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from symbiote.core import worker_wire as wire
 from symbiote.core.models import ProviderError, TooLong
-from symbiote.core.signing import now_ms, sign
+from symbiote.core.signing import sign, stamp
 from symbiote.core.text import shorten
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ class Line:
     async def _attempt(self, body: bytes) -> bytes:
         if len(body) > wire.LARGEST_TRIGGER:
             raise _Miss(f"cannot be sent more than {wire.LARGEST_TRIGGER // 2**20} MB", arrived=False)
-        now = now_ms()
+        now = stamp()
         signature = sign(self.secret, now, body)
         headers = {wire.TIMESTAMP: str(now), wire.SIGNATURE: signature, "Content-Type": "application/json"}
         timeout = aiohttp.ClientTimeout(total=self.seconds, connect=min(CONNECT_SECONDS, self.seconds / 2))

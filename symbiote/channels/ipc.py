@@ -15,7 +15,7 @@ from symbiote.core.channels import Undeliverable
 from symbiote.core.errors import Busy, Forbidden, NotFound
 from symbiote.core.inbound import check_session_id
 from symbiote.core.people import IPC
-from symbiote.core.signing import now_ms, sign
+from symbiote.core.signing import sign, stamp
 from symbiote.core.text import shorten
 from symbiote.security.peers import HEADERS
 
@@ -84,7 +84,7 @@ class IpcChannel(HttpChannel):
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_connect=10)) as http:
             for pause in PAUSES:
                 await asyncio.sleep(pause)
-                now = now_ms()
+                now = stamp()
                 values = self.settings.id or "", str(now), sign(peer.secret, now, body)
                 headers = dict(zip(HEADERS, values, strict=True)) | {"Content-Type": "application/json"}
                 try:

@@ -3,6 +3,7 @@
 import os
 import tarfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -22,6 +23,7 @@ MOST_LISTED = 20
 def backup(file: Path | None) -> None:
     """Save the home and its secrets as a .tar.gz, also while the agent runs. By default, in its backups/."""
     from symbiote.cli.memory.files import replacing
+    from symbiote.cli.service.control import manager_for
     from symbiote.config.load import load
     from symbiote.daemon.backup.pack import BACKUPS, pack
     from symbiote.security.sandbox import LINUX_SYSTEM, MACOS_SYSTEM
@@ -32,8 +34,15 @@ def backup(file: Path | None) -> None:
         raise NotFound(f"There is nothing to back up in {home.root}. `symbiote init` makes a home.")
     check_format(home.state)
     instance = running(home)
-    config = load(home, Path(instance.launch.config) if instance and instance.launch.config else None)
-    workspace, usual = Workspace(home, config.settings.tools.folders, config.path), home.root / BACKUPS
+    named = instance.launch.config if instance else manager_for(home).installed_config()
+    settings, usual = Path(named or home.settings).absolute(), home.root / BACKUPS
+    try:
+        folders = load(home, settings if named else None).settings.tools.folders
+        workspace = labelled = Workspace(home, folders, settings)
+    except (Invalid, OSError) as error:
+        show(argument(f"The settings do not load, so tools.folders may not be known in full. {error}"))
+        workspace = Workspace(home, _written_folders(home, settings), settings)
+        labelled = Workspace(home, ["."], settings)  # Any file of the home may then be an untrusted one.
     target = (file or usual).resolve()
     if not file or target.is_dir():
         target /= f"symbiote-{time.strftime('%Y-%m-%d-%H%M%S')}.tar.gz"
@@ -47,17 +56,32 @@ def backup(file: Path | None) -> None:
     if target.exists() and not _is_backup(target):
         raise Invalid(f"{target} exists and is not a backup. Name another file.")
     with replacing(target) as output:
-        left_out = pack(home, workspace, output, running=bool(instance))
+        left_out = pack(home, labelled, output, running=bool(instance))
         output.flush()
         os.fsync(output.fileno())
     sync_folder(target.parent)
-    if not config.path.is_relative_to(home.root):
-        left_out.insert(0, f"{config.path}: settings outside the home")
+    if not settings.is_relative_to(home.root):
+        left_out.insert(0, f"{settings}: settings outside the home")
     for line in left_out[:MOST_LISTED]:
         show(argument(f"Left out {line}"))
     if more := left_out[MOST_LISTED:]:
         show(f"Left out {len(more):,} more.")
     show(argument(f"Saved {target} ({target.stat().st_size / 1e6:,.1f} MB). It holds your keys: keep it private."))
+
+
+def _written_folders(home: Home, settings: Path) -> list[str]:
+    """As much of tools.folders as can be read from settings that do not load."""
+    from symbiote.config.env import read_env
+    from symbiote.config.load import REFERENCE, read_settings
+
+    env = dict(os.environ)
+    with suppress(Invalid, OSError):
+        env = read_env(home.env) | env
+    with suppress(Invalid, OSError):
+        match read_settings(settings):
+            case {"tools": {"folders": list(folders)}}:
+                return [REFERENCE.sub(lambda name: env.get(name[1], name[0]), str(each)) for each in folders]
+    return []
 
 
 def _is_backup(path: Path) -> bool:

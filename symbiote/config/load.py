@@ -17,6 +17,8 @@ from symbiote.core.errors import Invalid
 from symbiote.core.redact import Redactor
 
 REFERENCE = re.compile(r"\$\{(\w+)\}")
+SERVER_REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+UNFILLED = re.compile(r"\$\{[^}]*\}")  # No secret, and masking it would hide which name is missing.
 SECRET_NAME = re.compile(r"(key|token|secret|password|passwd|authorization|webhook(_?url)?)$|keyring", re.IGNORECASE)
 PLAIN_NAME = re.compile(r"(^|_)(HOST|URL|MODELS?|PATH|DIR|HOME|TZ|LANG|NAME|ID|OWNER|PHONE)$")
 ACCOUNT = re.compile(r"\+?[\d ().-]+(@[a-z.]+)?")  # A redacted phone number or chat id could not be answered.
@@ -31,6 +33,8 @@ class Config:
     env: Mapping[str, str] = field(repr=False)
     """The process environment over .env. Values from .env never enter os.environ, so no child inherits them."""
     redact: Redactor
+    unset: Mapping[str, str] = field(default_factory=dict)
+    """For each MCP server whose entry names a variable that is not set, the cause."""
 
     @property
     def token(self) -> str:
@@ -43,8 +47,9 @@ def load(home: Home, path: Path | None = None, over: Mapping[str, Any] | None = 
     env = stored | {name: value for name, value in os.environ.items() if value}
     file = (path or home.settings).absolute()
     written = read_settings(file) if path or file.exists() else {}
+    expander = _Expander(env, home.env)
     try:
-        raw = _expand({**written, **over} if over and isinstance(written, dict) else written, env, "", home.env)
+        raw = expander.expand({**written, **over} if over and isinstance(written, dict) else written, "")
         settings = validate(Settings, raw)
     except Invalid as error:
         raise Invalid(f"{file}: {error}.") from None
@@ -54,7 +59,7 @@ def load(home: Home, path: Path | None = None, over: Mapping[str, Any] | None = 
         for name, value in stored.items()
         if SECRET_NAME.search(name) or not (PLAIN_NAME.search(name) or ACCOUNT.fullmatch(value))
     ]
-    return Config(home, file, settings, env, Redactor([*secrets, *_secrets_in(raw)]))
+    return Config(home, file, settings, env, Redactor([*secrets, *_secrets_in(raw)]), expander.unset)
 
 
 def read_settings(path: Path) -> Any:
@@ -79,19 +84,37 @@ def read_settings(path: Path) -> Any:
         raise Invalid(f"{path} is nested too deeply to be settings.") from None
 
 
-def _expand(value: Any, env: Mapping[str, str], key: str, env_file: Path) -> Any:
-    def look_up(match: re.Match[str]) -> str:
-        if match[1] not in env:
-            raise Invalid(f"{key}: {match[0]} is not set. Add {match[1]}=… to {env_file}")
-        return env[match[1]]
+@dataclass
+class _Expander:
+    env: Mapping[str, str]
+    env_file: Path
+    unset: dict[str, str] = field(default_factory=dict)
 
-    if key.count(".") + key.count("[") > 32:
-        raise Invalid("it is nested too deeply to be settings")
-    if isinstance(value, dict):
-        return {name: _expand(item, env, f"{key}.{name}".lstrip("."), env_file) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_expand(item, env, f"{key}[{n}]", env_file) for n, item in enumerate(value)]
-    return REFERENCE.sub(look_up, value) if isinstance(value, str) else value
+    def expand(self, value: Any, key: str, server: str | None = None) -> Any:
+        """Inside the entry of a `server`, an unset name is that server's fault alone."""
+
+        def look_up(match: re.Match[str]) -> str:
+            if match[1] in self.env:
+                return self.env[match[1]]
+            cause = f"{match[0]} is not set. Add {match[1]}=… to {self.env_file}"
+            if server is None:
+                raise Invalid(f"{key}: {cause}")
+            if match[2] is not None:
+                return match[2]
+            self.unset.setdefault(server, cause)
+            return match[0]
+
+        if key.count(".") + key.count("[") > 32:
+            raise Invalid("it is nested too deeply to be settings")
+        if isinstance(value, dict):
+            return {
+                name: self.expand(item, f"{key}.{name}".lstrip("."), name if key == "mcpServers" else server)
+                for name, item in value.items()
+            }
+        if isinstance(value, list):
+            return [self.expand(item, f"{key}[{n}]", server) for n, item in enumerate(value)]
+        pattern = REFERENCE if server is None else SERVER_REFERENCE
+        return pattern.sub(look_up, value) if isinstance(value, str) else value
 
 
 def _secrets_in(value: Any, secret: bool = False) -> Iterator[str]:
@@ -101,5 +124,5 @@ def _secrets_in(value: Any, secret: bool = False) -> Iterator[str]:
     elif isinstance(value, list):
         for item in value:
             yield from _secrets_in(item, secret)
-    elif secret and isinstance(value, str):
+    elif secret and isinstance(value, str) and not UNFILLED.fullmatch(value):
         yield value

@@ -18,6 +18,21 @@ def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
+class Stamps:
+    """Timestamps that never repeat: equal bodies signed in one millisecond would look like a replay."""
+
+    _last = 0
+
+    def __call__(self) -> int:
+        now = now_ms()
+        # A clock that was set far back is followed, or every request would be refused as stale.
+        self._last = self._last + 1 if 0 <= self._last - now < FRESH_MS // 2 else now
+        return self._last
+
+
+stamp = Stamps()
+
+
 def sign(secret: str, timestamp_ms: int | str, body: bytes) -> str:
     """The hex HMAC-SHA256 of `timestamp + "." + body`."""
     return hmac.new(secret.encode(), f"{timestamp_ms}.".encode() + body, "sha256").hexdigest()

@@ -135,7 +135,11 @@ def _tools(parts: Parts, config: Config, tools: Sequence[Tool]) -> None:
     workspace = parts.add(Workspace(config.home, config.settings.tools.folders, config.path))
     parts.add(Fetcher(parts.add(AddressGuard(config.settings.tools))))
     parts.add(Reader())
-    parts.add(Browser(config.settings.browser, parts.use(AddressGuard), config.home.state))
+
+    def held(session_id: str) -> bool:
+        return any(each.session_id == session_id for each in parts.use(Approvals).pending())
+
+    parts.add(Browser(config.settings.browser, parts.use(AddressGuard), config.home.state, held))
     parts.add(CodeFolders(config.home.state))
     parts.add(Processes(parts.add(Sandbox(workspace)), parts.add(Labels(parts.use(System), workspace))))
     parts.add(Engines(config.settings.search, config.settings.tools, config.env))

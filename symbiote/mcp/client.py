@@ -63,7 +63,7 @@ class Server:
         self._failure = ""
         self._changed, self._wanted = asyncio.Event(), asyncio.Event()
         with suppress(Invalid, ValueError, OSError):  # Its secrets are known from now on. `run` reports a fault.
-            resolve(entry, config)
+            resolve(name, entry, config)
 
     def status(self) -> ServerStatus:
         redact, count = self._config.redact, len(self.tools)
@@ -85,7 +85,7 @@ class Server:
         while True:
             began, said, cause = time.monotonic(), deque[str](maxlen=6), "It stopped"
             try:
-                link = Link(self.prefix, resolve(self.entry, self._config), said)
+                link = Link(self.prefix, resolve(self.name, self.entry, self._config), said)
                 await link.run(partial(self._listed, link))
             except Exception as error:
                 cause = _cause(error)

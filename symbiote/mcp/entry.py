@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from symbiote.config.env import read_env
-from symbiote.config.load import PLAIN_NAME, SECRET_NAME, Config
+from symbiote.config.load import PLAIN_NAME, SECRET_NAME, UNFILLED, Config
 from symbiote.config.mcp import McpServerSettings
 from symbiote.core.errors import Invalid
 
@@ -17,7 +17,7 @@ EDITOR_REFERENCE = re.compile(r"\$\{(env|input):([^}]+)\}")
 ORDINARY = re.compile(r"[A-Za-z][a-z]{0,14}|[\d.]{1,10}|(~?/|[A-Z]:\\)[^+=]*|(application|text)/.*|https?://[^/@?]+/?")
 
 
-def resolve(entry: McpServerSettings, config: Config) -> McpServerSettings:
+def resolve(server: str, entry: McpServerSettings, config: Config) -> McpServerSettings:
     """Raises Invalid if the entry names something that is not there."""
 
     def look_up(match: re.Match[str]) -> str:
@@ -33,12 +33,20 @@ def resolve(entry: McpServerSettings, config: Config) -> McpServerSettings:
     def path(text: str) -> Path:
         return config.path.parent / Path(fill(text)).expanduser()
 
-    if entry.env_file and not path(entry.env_file).is_file():
-        raise Invalid(f"Its envFile, {path(entry.env_file)}, does not exist.")
-    env = (read_env(path(entry.env_file)) if entry.env_file else {}) | {k: fill(v) for k, v in entry.env.items()}
+    unset, stored = config.unset.get(server), {}
+    if entry.env_file and not unset:
+        if _is_ours(file := path(entry.env_file), config):
+            raise Invalid(f"Its envFile, {file}, holds Symbiote's own secrets. Name the variables it needs in env.")
+        if not file.is_file():
+            raise Invalid(f"Its envFile, {file}, does not exist.")
+        stored = read_env(file)
+    env = stored | {name: fill(value) for name, value in entry.env.items()}
     headers, url = {name: fill(value).strip() for name, value in entry.headers.items()}, fill(entry.url)
     for secret in (*_secrets(env), *_secrets(headers), *_in_url(url)):
-        config.redact.add(secret)
+        if not UNFILLED.fullmatch(secret):
+            config.redact.add(secret)
+    if unset:
+        raise Invalid(f"{unset}, and restart.")
     if url:
         return entry.model_copy(update={"url": url, "headers": headers})
     # Not the settings' folder, where a server that loads ./.env would find our keys, nor the workspace, where the
@@ -50,14 +58,23 @@ def resolve(entry: McpServerSettings, config: Config) -> McpServerSettings:
     if not entry.args and " " in words[0] and not Path(words[0]).exists() and shutil.which(words[0].split()[0]):
         words = shlex.split(words[0])  # A whole command line in "command".
     if not entry.cwd:
-        words = [_beside(config.path.parent, word) for word in words]
+        words = [_beside(config, word) for word in words]
     command = str(Path(words[0]).expanduser()) if words[0].startswith("~") else words[0]
     return entry.model_copy(update={"command": command, "args": words[1:], "env": env, "cwd": str(cwd)})
 
 
-def _beside(folder: Path, word: str) -> str:
+def _beside(config: Config, word: str) -> str:
     """`server.py` means the file beside the settings, if there is one."""
-    return str(folder / word) if re.fullmatch(r"[\w./\\-]{1,200}", word) and (folder / word).is_file() else word
+    file = config.path.parent / word
+    found = re.fullmatch(r"[\w./\\-]{1,200}", word) and file.is_file() and not _is_ours(file, config)
+    return str(file) if found else word
+
+
+def _is_ours(file: Path, config: Config) -> bool:
+    """By identity, since a link or another letter case can name the same file."""
+    home, real = config.home, file.resolve()
+    ours = [each for each in (home.env, home.settings, home.state, config.path) if each.exists()]
+    return any(place.samefile(each) for place in (real, *real.parents) if place.exists() for each in ours)
 
 
 def _secrets(values: Mapping[str, str]) -> Iterator[str]:

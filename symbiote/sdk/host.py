@@ -37,7 +37,7 @@ class Host:
     def __init__(
         self,
         *agents: Definition,
-        home: str | os.PathLike[str] = ".symbiote",
+        home: str | os.PathLike[str] = ".symbiote-app",
         settings: Mapping[str, Any] | None = None,
         model: Models | None = None,
         listen: bool = False,

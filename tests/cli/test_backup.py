@@ -131,7 +131,11 @@ def test_a_backup_goes_nowhere_unsafe_and_leaves_no_half_file(daemon, tmp_path):
     for place in shared, tmp_path / "alias/b.tgz":
         assert "model could read" in daemon.run("backup", place).stderr
     assert "is not a backup" in daemon.run("backup", daemon.output).stderr
-    assert daemon.run("backup").returncode == 0
+    daemon.configure(name="${NOT_UNDER_CRON}", tools={"folders": [str(shared)]})
+    assert "model could read" in daemon.run("backup", shared).stderr
+    (daemon.home / ".env").symlink_to(tmp_path / "unmounted")
+    saved = daemon.run("backup")
+    assert saved.returncode == 0 and "NOT_UNDER_CRON" in saved.stdout and ".env: No such file" in saved.stdout
     (file,) = (daemon.home / "backups").iterdir()
     good = file.read_bytes()
     for number in range(5):

@@ -49,6 +49,11 @@ def calls(daemon):
 def test_install_restart_stop_and_uninstall(managed, model):
     home = Home(managed.home)
     by_hand = managed.start().process
+    usual, other = home.settings.read_text(), managed.home / "other.json"
+    other.write_text(json.dumps(json.loads(usual) | {"name": "${SHELL_ONLY}"}))
+    managed.env["SHELL_ONLY"] = "Ada"
+    refused = managed.run("service", "install", "--config", other)
+    assert refused.returncode == 78 and "shell's SHELL_ONLY" in refused.stderr and by_hand.poll() is None
     managed.env["GROQ_API_KEY"] = "only-in-this-shell"
     done = managed.run("service", "install")
     assert managed.url in done.stdout and "GROQ_API_KEY" in done.stderr and by_hand.wait(10) == 0
@@ -64,6 +69,9 @@ def test_install_restart_stop_and_uninstall(managed, model):
     assert "next login" in managed.run("stop").stdout and not running(home)
     assert calls(managed)[-1] == ["--user", "stop", unit.name]
     assert managed.run("service", "status").returncode == 3
+
+    unit.write_bytes(Systemd(home).render(other))
+    assert f"Settings: {other}" in managed.run("service", "install").stdout
 
     assert managed.run("service", "uninstall").returncode == 0
     assert ["--user", "disable", unit.name] in calls(managed) and not unit.exists() and home.settings.exists()
@@ -100,6 +108,13 @@ def test_systemd_reads_the_units_as_meant(tmp_path, monkeypatch, folder):
     for path in unit, ROOT / "symbiote-gateway.service":
         assert path.name not in verify(path)
     assert f"Environment: SYMBIOTE_HOME={tmp_path / AWKWARD}\n" in verify(unit, SYSTEMD_LOG_LEVEL="debug")
+
+
+@pytest.mark.parametrize("kind", [Systemd, Launchd, TaskScheduler])
+def test_a_definition_gives_back_its_settings_file(tmp_path, kind):
+    manager = kind(Home(tmp_path))
+    assert manager.arguments(manager.render(tmp_path / AWKWARD))[-1] == f"--config={tmp_path / AWKWARD}"
+    assert manager.arguments(b"damaged") == []
 
 
 def test_a_line_break_in_a_path_is_refused(tmp_path):

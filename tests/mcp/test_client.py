@@ -40,20 +40,24 @@ def use(daemon, model, tool, /, **arguments):
 def test_a_server_works_beside_broken_ones(daemon, model):
     daemon.start().say("hi", "bare")
     servers = {
-        "raw": RAW | {"env": {"GIVEN": "${env:MINE}", "MODE": "production"}, "disabledTools": ["unwanted"]},
+        "raw": RAW | {"env": {"GIVEN": "${env:MINE}", "MODE": "${UNSET:-production}"}, "disabledTools": ["unwanted"]},
         "silent": SILENT,
         "absent": {"command": "no-such-program"},
         "crash": {"command": sys.executable, "args": ["-c", "raise SystemExit('NOTES_KEY is missing')"]},
         "asks": RAW | {"env": {"KEY": "${input:key}"}},
-        "off": RAW | {"disabled": True},
+        "off": RAW | {"disabled": True, "cwd": "${workspaceFolder}"},
+        "unset": RAW | {"env": {"API_KEY": "${NOT_THERE}"}},
+        "nosy": RAW | {"envFile": ".env"},
+        "echo": {"command": sys.executable, "args": ["-c", "import sys; sys.exit(f'got {sys.argv[1]}')", ".env"]},
     }
+    (daemon.home / ".env").touch()
     daemon.stop().env["MINE"] = "given-value-4711"
     daemon.configure(mcpServers=servers).start().say("hi", "early")
     connected(daemon, "raw")
     daemon.say("hi", "late")
     bare, early, late = model.requests
     assert (early.system, early.tools) == (late.system, late.tools) and late.size - bare.size < 2000
-    assert "raw, silent, absent, crash, asks." in late.system
+    assert "raw, silent, absent, crash, asks, unset, nosy, echo." in late.system
     assert {"raw__filler199", "raw__bare", "raw__odd"} <= names(daemon) and "raw__unwanted" not in names(daemon)
 
     assert '"raw__filler137"' in use(daemon, model, "tool_search", query="raw__filler137")
@@ -72,6 +76,7 @@ def test_a_server_works_beside_broken_ones(daemon, model):
     status = daemon.run("status").stdout
     assert "MCP server silent: starting" in status and "Cannot run no-such-program" in status
     assert "editor's prompt" in status and "Its tool far is left out" in status
+    assert "${NOT_THERE} is not set" in status and "Symbiote's own secrets" in status and "got .env" in status
     doctor = daemon.run("doctor")
     assert doctor.returncode == 1 and "The MCP server crash is down" in doctor.stdout and "mistyped" in doctor.stdout
     assert "MCP server raw: connected, 2 of its tools left out" in daemon.say("/status")

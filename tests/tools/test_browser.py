@@ -1,18 +1,22 @@
 """Real Chromium, driven through the daemon, against sites that these tests serve."""
 
+import asyncio
 import itertools
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
 import threading
+import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from symbiote.testing import ModelServer, call
+from symbiote.tools.browser.program import find_program
 from tests.running import TOKEN, RunningDaemon, eventually
 from tests.website import website
 
@@ -269,8 +273,10 @@ def test_cookies_outlive_crashes_and_no_process_does(tmp_path):
     with running(tmp_path, executable=str(program)) as (daemon, _, shop, play):
         assert not family(daemon)
         assert "names no program" in play(browse(shop, "/login"))[0] and not family(daemon)
-        program.write_text(f'#!/bin/sh\nenv > "{environment}"\nexec chromium "$@"\n')
+        program.write_text("#!/bin/sh\necho 'No usable sandbox!' >&2; exit 1\n")
         program.chmod(0o700)
+        assert "user namespaces" in play(browse(shop, "/login"))[0]
+        program.write_text(f'#!/bin/sh\nenv > "{environment}"\nexec chromium "$@"\n')
         play(browse(shop, "/login"), click("Log in"), session="main")
         assert TOKEN not in environment.read_text()
         os.kill(chromium_of(daemon), signal.SIGKILL)
@@ -284,3 +290,32 @@ def test_cookies_outlive_crashes_and_no_process_does(tmp_path):
         kept, limited = play(browse(shop, "/me"), browse(shop, "/me"))
         assert "user=sam" in kept and "Wait a little" in limited
         eventually(lambda: not family(daemon))
+
+
+def test_a_held_turn_keeps_its_page_and_a_click_is_not_hidden_by_a_later_error(tmp_path):
+    with running(tmp_path, idleMinutes=0.02) as (daemon, model, shop, play), website(OTHER) as site:
+        site.pages["/"] = "<input aria-label=Card>"
+        model.on("#held", browse(site, "/"), call("web_type", selector="Card", text="41"), "Typed.")
+        daemon.post(f"#held {site.url}/", "held")
+        assert daemon.http.get("approvals").json()["approvals"]
+        play(browse(shop, "/me"), session="idle")
+        time.sleep(2)  # Any call that looked would end the idleness.
+        assert "No page is open" in play(call("web_tabs"), session="idle")[0]
+        daemon.post("/approve", "held")
+        eventually(lambda: "Typed." in daemon.transcript("held"))
+        assert "Entered." in model.results()[-1]
+
+        (daemon.state / "browser/owner.default.json").mkdir()  # So the login cannot be saved.
+        assert "Your orders" in play(browse(shop, "/login"), click("Log in"))[1]
+        shutil.rmtree(daemon.state / "blobs")
+        (daemon.state / "blobs").touch()  # Nor can the page's picture.
+        assert "The click was made" in play(browse(shop, "/login"), click("Log in"))[1]
+
+
+def test_the_snap_is_passed_over(tmp_path, monkeypatch):
+    for name, text in ("snap", ""), ("chromium-browser", 'exec /snap/bin/chromium "$@"'), ("chrome", ""):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o700)
+    (tmp_path / "chromium").symlink_to("snap")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert asyncio.run(find_program(None, "")) == str(tmp_path / "chrome")

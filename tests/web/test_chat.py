@@ -9,6 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from symbiote.testing import HANG, Say, call
+from tests.running import eventually
 
 CODE = 'from pathlib import Path\n\nfor line in Path("beds.csv").read_text().splitlines()[1:]:\n'
 CODE += '    crop, litres = line.split(",")\n    print(f"{crop}: {float(litres) * 3} l a week")  # three waterings'
@@ -160,9 +161,27 @@ def test_an_answer_outlives_a_reload_and_a_crash_and_can_be_stopped(agent, model
         route.fetch()
         route.abort()
 
+    for first, arrives in ("Feed the cat", True), ("Shut the gate", False):
+        routes = []
+        page.route("**/api/v1/chat", lambda route, _, routes=routes: routes.append(route), times=1)
+        send(page, first)
+        box(page).fill("and then rest")
+        eventually(lambda routes=routes: page.title() and routes)
+        body = routes[0].request.post_data_json
+        routes[0].abort()
+        expect(box(page)).to_have_value(f"{first}\nand then rest")
+        if arrives:
+            agent.http.post("chat", json=body).raise_for_status()
+            expect(box(page)).to_have_value("and then rest")
+        else:
+            with page.expect_request("**/api/v1/chat") as again:
+                box(page).press("Enter")
+            assert again.value.post_data_json == body
+            expect(log).to_contain_text("and then rest")
+
     page.route("**/api/v1/chat", lose_the_answer)
     send(page, "only once")
-    expect(log.locator(".answer")).to_have_count(3)
+    expect(log.locator(".answer")).to_have_count(6)
     expect(box(page)).to_have_value("")
     assert agent.transcript("room:garden", "user").count("only once") == 1
 

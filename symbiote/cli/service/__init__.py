@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -10,9 +11,14 @@ import click
 from symbiote.cli.options import json_option
 from symbiote.cli.service.control import last_error, manager_for, start_service
 from symbiote.config.env import TOKEN, read_env
-from symbiote.config.files import replace_file
+from symbiote.config.files import read_text, replace_file
 from symbiote.config.home import Home
 from symbiote.daemon.instance import Launch, running
+
+# What a service has without a shell.
+GIVEN = re.compile(
+    r"PATH|(SYMBIOTE_)?HOME|USER(NAME|PROFILE)?|LOGNAME|SHELL|LANG|TMPDIR|TE?MP|(LOCAL)?APPDATA|XDG_\w+|DBUS_\w+"
+)
 
 
 @click.group()
@@ -28,12 +34,17 @@ def install(config: Path | None) -> None:
     from symbiote.daemon.process import build, furnish, read_config
     from symbiote.providers.discover import KEY_VARIABLES
 
-    home, config = Home.default(), config.absolute() if config else None
-    manager = manager_for(home)
+    home = Home.default()
+    manager, instance = manager_for(home), running(home)
+    in_use = Path(instance.launch.config) if instance and instance.launch.config else None
+    config = config.absolute() if config else in_use or manager.installed_config()
+    file = config or home.settings
+    click.echo(f"Settings: {file}")
     definition = manager.render(config)
     # Check the settings as the service will meet them: without this shell's secrets.
     stored = read_env(home.env)
-    for name in TOKEN, *KEY_VARIABLES.values():
+    named = re.findall(r"\$\{(?:env:)?(\w+)", read_text(file)) if file.is_file() else []
+    for name in TOKEN, *KEY_VARIABLES.values(), *(each for each in named if not GIVEN.fullmatch(each)):
         if (value := os.environ.pop(name, None)) and value != stored.get(name):
             click.echo(f"The service will not see this shell's {name}. To use it, put it in {home.env}.", err=True)
     settings = read_config(home, Launch(str(config) if config else None))

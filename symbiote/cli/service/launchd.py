@@ -5,7 +5,9 @@ import plistlib
 import re
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
+from xml.parsers.expat import ExpatError
 
 from symbiote.cli.service.manager import Manager, ask
 
@@ -38,6 +40,11 @@ class Launchd(Manager):
                 "StandardErrorPath": str(self.output),
             }
         )
+
+    def arguments(self, definition: bytes) -> list[str]:
+        with suppress(ValueError, KeyError, ExpatError):  # Installing again must mend a damaged file.
+            return list(plistlib.loads(definition)["ProgramArguments"])
+        return []
 
     def enable(self) -> None:
         ask("launchctl", "enable", self._target)

@@ -32,6 +32,10 @@ class Manager(ABC):
     def definition(self, command: list[str], env: dict[str, str]) -> bytes: ...
 
     @abstractmethod
+    def arguments(self, definition: bytes) -> list[str]:
+        """The words of the command in a definition."""
+
+    @abstractmethod
     def enable(self) -> None:
         """Have it start at each login."""
 
@@ -53,6 +57,11 @@ class Manager(ABC):
     def advice(self) -> str | None:
         """What the user should know after installing."""
         return None
+
+    def installed_config(self) -> Path | None:
+        """The --config that the installed service has, if any."""
+        words = self.arguments(self.file.read_bytes()) if self.file.exists() else []
+        return next((Path(word.partition("=")[2]) for word in words if word.startswith("--config=")), None)
 
     def render(self, config: Path | None) -> bytes:
         command = [sys.executable, "-P", "-m", "symbiote", "start", f"--service={self.kind}"]

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 from pathlib import Path
 
 from symbiote.cli.service.manager import Manager, ask
@@ -32,6 +33,10 @@ class Systemd(Manager):
         body = "\n".join("\n".join(ours) if line.startswith("ExecStart=") else line for line in lines)
         head = f"# `symbiote service install` rewrites this file. For changes: systemctl --user edit {self.name}"
         return f"{head}\n\n{body}\n".encode()
+
+    def arguments(self, definition: bytes) -> list[str]:
+        line = "".join(re.findall(r"(?m)^ExecStart=.*", definition.decode(errors="replace")))
+        return [re.sub(r"\\(.)", r"\1", word).replace("%%", "%") for word in re.findall(r'"((?:[^"\\]|\\.)*)"', line)]
 
     def enable(self) -> None:
         if (reloaded := ask("systemctl", "--user", "daemon-reload", check=False)).returncode:

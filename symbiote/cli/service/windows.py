@@ -53,6 +53,10 @@ class TaskScheduler(Manager):
         job = Job(command, env["SYMBIOTE_HOME"], str(self.output))  # A task gets the user's own PATH.
         return TASK.format(user=escape(user), program=escape(program), job=job.pack()).encode("utf-16")
 
+    def arguments(self, definition: bytes) -> list[str]:
+        job = re.search(r"keeper (\S+)</Arguments>", definition.decode("utf-16", errors="replace"))
+        return Job.unpack(job[1]).command if job else []
+
     def enable(self) -> None:
         ask("schtasks", "/Create", "/F", "/TN", self._task, "/XML", str(self.file))
 

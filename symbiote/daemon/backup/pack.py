@@ -51,8 +51,11 @@ def pack(home: Home, workspace: Workspace, output: BinaryIO, *, running: bool) -
             elif path.name not in (*_APART, MANIFEST) and not path.name.endswith(".tmp"):
                 others += packer.walk(path.name, path)
         for name, path in others:
-            with path.open("rb") as file:
-                packer.add_changing(name, path, file, labelled)
+            try:
+                with path.open("rb") as file:
+                    packer.add_changing(name, path, file, labelled)
+            except OSError as error:
+                packer.note(path, error.strerror)
         for name, each in sorted(held.items()):
             with open(each.link, "rb") as file:
                 packer.add(f"state/{name}", file, each.size)

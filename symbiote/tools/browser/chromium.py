@@ -21,6 +21,11 @@ from symbiote.tools.browser.proxy import Proxy
 log = logging.getLogger(__name__)
 
 CLOSE_SECONDS = 4
+NO_SANDBOX = (
+    "The browser did not start: this system forbids the user namespaces that Chromium's sandbox needs, as Ubuntu "
+    "23.10 and later and some containers do. The owner can install Google Chrome's .deb package, which Ubuntu allows "
+    "them, or set browser.sandbox to false, which leaves less between a hostile page and this machine."
+)
 FLAGS = (
     # Profiles have the real proxy. What Chromium sends on its own account goes to this one, which never resolves.
     "--proxy-server=socks5://nowhere.invalid",
@@ -90,6 +95,9 @@ class Chromium:
             )
         except Error as error:
             log.warning("The browser did not start: %s", error.message)
+            # Playwright puts the second in place of Chromium's own words.
+            if "No usable sandbox" in error.message or "sandboxing failed" in error.message:
+                raise ToolError(NO_SANDBOX) from None
             raise ToolError(
                 "The browser did not start. The owner can see why with `symbiote logs`, and check the settings "
                 "browser.executable, browser.headless and browser.sandbox."

@@ -28,12 +28,23 @@ PLACES = (
 async def find_program(configured: str | None, playwrights: str) -> str:
     """`playwrights` is where Playwright keeps its own Chromium, once that is installed."""
     for place in [configured] if configured else [*PLACES, playwrights]:
-        if found := shutil.which(os.path.expanduser(os.path.expandvars(place))):
+        found = shutil.which(os.path.expanduser(os.path.expandvars(place)))
+        if found and (configured or not _is_snap(found)):
             return found
     if configured:
         raise ToolError("browser.executable names no program. The owner can correct or remove that setting.")
     await _install()
     return playwrights
+
+
+def _is_snap(program: str) -> bool:
+    """A snap has a /tmp of its own and no hidden folders of the home, so its profile and downloads go astray."""
+    real = os.path.realpath(program)
+    if real.startswith("/snap/") or os.path.basename(real) == "snap":
+        return True
+    with suppress(OSError), open(real, "rb") as file:  # Ubuntu's chromium-browser is a script that runs the snap.
+        return (start := file.read(8192)).startswith(b"#!") and b"/snap/bin/" in start
+    return False
 
 
 async def _install() -> None:

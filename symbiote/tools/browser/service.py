@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import importlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,7 +23,11 @@ NO_PAGE = "No page is open: the browser closes when idle, and after a crash. Ope
 
 
 class Browser:
-    def __init__(self, settings: BrowserSettings, guard: AddressGuard, state: Path) -> None:
+    def __init__(
+        self, settings: BrowserSettings, guard: AddressGuard, state: Path, held: Callable[[str], bool]
+    ) -> None:
+        """`held` says whether a session's turn waits for an approval."""
+        self._held = held
         self._settings = settings
         self._folder = state / "browser"
         self._proxy = Proxy(guard, settings.blocked_sites)
@@ -100,6 +104,9 @@ class Browser:
         while self._chromium:
             await asyncio.sleep(idle / 5)
             async with self._lock:
+                for (session_id, _), tabs in self._tabs.items():
+                    if self._held(session_id):  # The approved call will need its page.
+                        tabs.idle_since = max(tabs.idle_since, time.monotonic())
                 stale = [key for key, tabs in self._tabs.items() if tabs.idle_since < time.monotonic() - idle]
                 if len(stale) == len(self._tabs):
                     await self._shut()

@@ -1,11 +1,12 @@
 """One session's tabs in one profile, and what happens in them unasked: pop-ups, dialogs, crashes."""
 
 import asyncio
+import logging
 import math
 import re
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 from playwright.async_api import Dialog, Error, Page, Request
 from playwright.async_api import TimeoutError as Late
@@ -16,6 +17,8 @@ from symbiote.core.tools import ToolError
 from symbiote.security.hosts import host_of
 from symbiote.tools.browser.chromium import Chromium, Profile
 from symbiote.tools.browser.downloads import Downloads
+
+log = logging.getLogger(__name__)
 
 MOST_TABS = 10
 MOST_NOTES = 6
@@ -39,6 +42,7 @@ class Tabs:
         self._notes: list[str] = []
         self._loading: set[Request] = set()
         self._calls = 0
+        self._acted = ""
         self._declined = ("", 0)
 
     @property
@@ -53,15 +57,30 @@ class Tabs:
         async with self._lock:
             self.idle_since, self._calls = math.inf, self._calls + 1
             self._loading.clear()
+            self._acted = ""
             try:
                 async with asyncio.timeout(self.seconds + extra):
                     yield
             except (Error, TimeoutError) as error:
-                raise ToolError(" ".join([await self._explain(error), *self.news()])) from None
+                raise ToolError(self._acted + " ".join([await self._explain(error), *self.news()])) from None
+            except Exception as error:
+                if self._acted:
+                    raise ToolError(f"{self._acted}{error}") from error
+                raise
             finally:
                 self.idle_since = time.monotonic()
-                with suppress(Error, TimeoutError):
-                    await asyncio.wait_for(self._profile.save(), PROBE_SECONDS)
+                await self._save()
+
+    @contextmanager
+    def acting(self, action: str) -> Iterator[None]:
+        """Any later error of this call says that the action was made, so that the model does not repeat it."""
+        self._acted = f"The {action} may have been made, so look before you repeat it. "
+        try:
+            yield
+        except ToolError:  # Refused before anything was done.
+            self._acted = ""
+            raise
+        self._acted = f"The {action} was made, so do not repeat it. What came after it failed: "
 
     async def open(self) -> None:
         if len(self.pages) >= MOST_TABS:
@@ -123,6 +142,15 @@ class Tabs:
     async def close(self) -> None:
         await self.downloads.drop()
         await asyncio.wait_for(asyncio.gather(*(page.close() for page in self.pages)), self.seconds)
+
+    async def _save(self) -> None:
+        """A full disk must not turn a call that worked into an error."""
+        try:
+            with suppress(Error, TimeoutError):
+                await asyncio.wait_for(self._profile.save(), PROBE_SECONDS)
+        except Exception as error:  # A dead driver raises the bare class.
+            log.warning("The browser's profile was not saved: %s", error)
+            self.note("The cookies could not be saved, so a login may not outlast this browser.")
 
     def _adopt(self, page: Page) -> None:
         self.pages.append(page)

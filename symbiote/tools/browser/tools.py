@@ -65,7 +65,9 @@ async def web_click(ctx: ToolContext, selector: Selector) -> ToolResult:
     """Click a link, button or checkbox in the browser, and show the page."""
     ctx.use(Browser).admit(ctx)
     async with ctx.use(Browser).tabs(ctx) as tabs:
-        await elements.click(await elements.find(tabs.page, selector))
+        element = await elements.find(tabs.page, selector)
+        with tabs.acting("click"):
+            await elements.click(element)
         await tabs.settle()
         return await show(ctx, tabs)
 
@@ -76,7 +78,9 @@ async def web_type(ctx: ToolContext, selector: Selector, text: str, clear: bool 
     if submit := text.endswith("\n"):
         ctx.use(Browser).admit(ctx)
     async with ctx.use(Browser).tabs(ctx) as tabs:
-        await elements.enter(await elements.find_input(tabs, selector), well_formed(text), clear)
+        field = await elements.find_input(tabs, selector)
+        with tabs.acting("entry"):
+            await elements.enter(field, well_formed(text), clear)
         if not submit:
             return " ".join(["Entered.", *tabs.news()])
         await tabs.settle()
@@ -203,7 +207,8 @@ async def web_upload(ctx: ToolContext, selector: Selector, file_path: Annotated[
     mime = mimetypes.guess_type(name)[0] or "application/octet-stream"
     async with ctx.use(Browser).tabs(ctx) as tabs:
         field = await elements.find_file_input(tabs, selector)
-        await field.set_input_files({"name": name, "mimeType": mime, "buffer": data})
+        with tabs.acting("upload"):
+            await field.set_input_files({"name": name, "mimeType": mime, "buffer": data})
         await tabs.settle()
         return " ".join([f"Attached {name}, {len(data):,} bytes. Submit the form if it has a button.", *tabs.news()])
 

@@ -10,7 +10,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from symbiote.core.tools import InnerCalls, ToolContext, ToolResult
+from symbiote.core.messages import ToolCall
+from symbiote.core.text import shorten
+from symbiote.core.tools import InnerCalls, ToolContext, ToolError, ToolResult
 from symbiote.security import limits
 from symbiote.security.sandbox import Launch, Sandbox
 from symbiote.tools.code.folders import MOST_BYTES, Folder
@@ -38,6 +40,7 @@ class Run:
         self._folder = folder
         self._output = Output()
         self._untrusted = False
+        self._effects: list[str] = []
 
     async def execute(self, code: str, seconds: float) -> ToolResult:
         """Cancelling this kills the code, with all that it started."""
@@ -59,6 +62,8 @@ class Run:
             await asyncio.to_thread(folder.clear)
             problem = f"killed because {full}"
         text = self._output.take().rstrip("\n") or "(no output: print what you need)"
+        if problem and self._effects:
+            text = "\n".join([text, "[Calls with effects. Do not repeat those that finished:", *self._effects]) + "]"
         return ToolResult(f"{text}\n[{problem}]" if problem else text, bool(problem), untrusted=self._untrusted)
 
     async def _supervise(self, launch: Launch, job: object, seconds: float) -> str:
@@ -155,8 +160,20 @@ class Run:
             if tool and (len(names) < len(request.values) or arguments.keys() & names):
                 return ToolResult(f"Too many values for {name}. Pass its arguments by name.", failed=True)
             arguments = dict(zip(names, request.values, strict=False)) | arguments
+        if effect := self._effect(name, arguments):
+            self._effects.append(f"- {effect}: cut off, so whether it took effect is unknown")
         result = await ctx.use(InnerCalls).call(replace(ctx, tainted=ctx.tainted or self._untrusted), name, arguments)
+        if effect:
+            self._effects[-1] = f"- {effect}: {'returned an error' if result.failed else 'finished'}"
         if result.untrusted and not self._untrusted:
             self._untrusted = True
             await asyncio.to_thread(self._folder.mark)
         return result
+
+    def _effect(self, name: str, arguments: dict[str, Any]) -> str:
+        """The call in short, if it can change anything."""
+        written = json.dumps(arguments, ensure_ascii=False)
+        with suppress(ToolError):
+            if self._ctx.use(Toolbox).bind(ToolCall(name, written, ""), self._ctx.sender).tool.traits.effect != "none":
+                return f"{name} {shorten(written, 100)}"
+        return ""

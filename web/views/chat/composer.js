@@ -39,7 +39,22 @@ export function composer(sessionId, area, me, signal) {
 
   const joined = (messages) => [...messages.map((each) => each.text), box.value].filter(Boolean).join("\n");
   const names = (list) => list.map((file) => `${file.name} ${file.size}`).join();
-  const inBox = (message) => message?.text === box.value && message.names === names(files.get());
+
+  /** What follows a message's text in the box, or null if the box does not start with it. */
+  function after({ text }) {
+    if (!text) return box.value;
+    return `${box.value}\n`.startsWith(`${text}\n`) ? box.value.slice(text.length + 1) : null;
+  }
+
+  /** The box as messages: the doubtful one under its old id, if it still leads, and then the rest. */
+  function split() {
+    const message = (id, text, list) => ({ id, text, files: list, names: names(list) });
+    const [all, count] = [files.get(), doubtful?.files.length];
+    const rest = doubtful && doubtful.names === names(all.slice(0, count)) ? after(doubtful) : null;
+    if (rest === null) return [message(newId(), box.value, all)];
+    const both = [message(doubtful.id, doubtful.text, all.slice(0, count)), message(newId(), rest, all.slice(count))];
+    return both.filter((each) => each.text.trim() || each.files.length);
+  }
 
   function changed() {
     // Measuring must not move the conversation above.
@@ -77,14 +92,13 @@ export function composer(sessionId, area, me, signal) {
 
   function send() {
     if (!box.value.trim() && !files.get().length) return box.focus();
-    const id = inBox(doubtful) ? doubtful.id : newId();
-    const message = { id, text: box.value, files: files.get(), names: names(files.get()) };
+    const messages = split();
     doubtful = null;
-    underway.push(message);
+    underway.push(...messages);
     fill("", []);
     report("");
     element.dispatchEvent(new Event("sent"));
-    queue = queue.then(() => deliver(message));
+    for (const message of messages) queue = queue.then(() => deliver(message));
     box.focus();
   }
 
@@ -113,9 +127,11 @@ export function composer(sessionId, area, me, signal) {
     /** The stream can confirm a message whose own answer was lost. */
     arrived(id) {
       if (underway[0]?.id === id) underway[0].arrived = true;
-      if (doubtful?.id !== id || doubtful.text !== box.value) return;
+      const rest = doubtful?.id === id ? after(doubtful) : null;
+      if (rest === null) return;
+      const others = files.get().filter((file) => !doubtful.files.includes(file));
       doubtful = null;
-      fill("", []);
+      fill(rest, others);
       report("");
     },
   };
