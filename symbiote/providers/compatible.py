@@ -4,6 +4,8 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+import aiohttp
+
 from symbiote.core.messages import Message, ToolCall, ToolMessage, UserMessage
 from symbiote.core.models import ModelReply, ModelRequest
 from symbiote.providers.adapter import BROKE_OFF, Adapter, Endpoint, refused
@@ -67,7 +69,7 @@ class Compatible(ChatCompletions):
             base_url=endpoint.url,
             max_retries=0,
             timeout=openai.Timeout(endpoint.patience, connect=self.endpoint.connect_seconds),
-            http_client=openai.DefaultAsyncHttpxClient(**endpoint.http_options()),
+            http_client=openai.DefaultAioHttpClient(**endpoint.http_options()),  # a tenth less CPU for a turn
         )
         # The SDK takes an organisation, a project and more headers from the environment, meant for OpenAI alone.
         self._headers = {} if endpoint.host == "api.openai.com" else dict.fromkeys(client.default_headers, openai.omit)
@@ -99,11 +101,14 @@ class Compatible(ChatCompletions):
         host = self.endpoint.host
         if isinstance(error, openai.APIStatusError):
             return refused(error.status_code, detail(error.body or error.message))
-        if isinstance(error, (openai.APITimeoutError, httpx2.TimeoutException)):
+        cause: BaseException = error  # The SDK's aiohttp transport calls every lost connection a timeout.
+        while cause.__cause__ and not isinstance(cause, aiohttp.ClientError):
+            cause = cause.__cause__
+        if isinstance(cause, TimeoutError):
             return f"{host} did not answer in time."
         if isinstance(error, openai.APIConnectionError):
-            return f"Could not reach {host}: {str(error.__cause__ or '') or 'the connection was lost'}"
-        if isinstance(error, (httpx2.HTTPError, OSError)):
+            return f"Could not reach {host}: {str(cause) or 'the connection was lost'}"
+        if isinstance(error, (httpx2.HTTPError, aiohttp.ClientError, OSError)):
             return f"{BROKE_OFF} {error}"
         return str(error) if isinstance(error, openai.OpenAIError) else None
 
