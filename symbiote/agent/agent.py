@@ -23,7 +23,7 @@ from symbiote.security.rates import RateLimit
 
 log = logging.getLogger(__name__)
 
-MOST_LOADED = 200
+MOST_LOADED = 100
 TICK = 10.0
 
 

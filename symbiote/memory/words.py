@@ -55,7 +55,7 @@ def language_of(words: Iterable[str]) -> str:
     return best if votes[best] >= 2 else "english"
 
 
-@lru_cache(40_000)
+@lru_cache(10_000)
 def term(word: str, language: str = "english") -> int:
     """Zero for a stop word."""
     if not word.isascii():
@@ -77,7 +77,7 @@ def terms(text: str) -> list[int]:
     return [found for word in words if (found := term(word, language))]
 
 
-@lru_cache(40_000)
+@lru_cache(10_000)
 def _stop_word_in(word: str) -> tuple[str, ...]:
     if len(word) > 7:
         return ("english",) if word in STOP else ()
