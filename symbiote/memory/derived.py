@@ -4,6 +4,7 @@ import asyncio
 import logging
 import sqlite3
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -111,7 +112,7 @@ def set_mark(db: sqlite3.Connection, name: str, value: float | str) -> None:
     db.execute("REPLACE INTO marks VALUES (?, ?)", [name, value])
 
 
-class Follower:
+class Follower(ABC):
     """Keeps a database up with the records, in the background."""
 
     TABLE: ClassVar[str]
@@ -176,5 +177,5 @@ class Follower:
     def _empty(self, db: sqlite3.Connection) -> None:
         db.executescript(f"DELETE FROM marks WHERE name = 'cursor'; DELETE FROM {self.TABLE}; {COMPACT}")
 
-    def _absorb(self, db: sqlite3.Connection, records: Sequence[Record]) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _absorb(self, db: sqlite3.Connection, records: Sequence[Record]) -> None: ...
