@@ -16,7 +16,7 @@ from symbiote.core import errors
 from symbiote.core.events import Delta, Reset, ToolFinished, ToolStarted
 from symbiote.core.inbound import new_id
 from symbiote.core.text import shorten
-from symbiote.sdk.turn import Answer, Turn, TurnEvent, TurnFailed
+from symbiote.sdk.turn import Answer, Starter, Turn, TurnEvent, TurnFailed
 
 REFUSALS = {
     400: errors.Invalid,
@@ -41,7 +41,7 @@ class HeldCall:
     reason: str
 
 
-class Client:
+class Client(Starter):
     """Use it in `async with`. It waits up to `patience` seconds for a daemon that is away."""
 
     def __init__(self, url: str, token: str, *, patience: float = 60) -> None:
@@ -77,18 +77,6 @@ class Client:
         sent = {"text": text, "agent": agent or "", "user": user, "sessionId": session, "wait": False}
         taken = await self._call("POST", "chat", sent | {"messageId": message_id or new_id()})
         return self.resume(taken["sessionId"], taken["messageId"])
-
-    async def run(
-        self,
-        text: str,
-        *,
-        agent: str | None = None,
-        user: str | None = None,
-        session: str | None = None,
-        message_id: str | None = None,
-    ) -> Answer:
-        """Start a turn and wait for its answer."""
-        return await (await self.start(text, agent=agent, user=user, session=session, message_id=message_id))
 
     def resume(self, session: str, message_id: str) -> Turn:
         """The turn of an earlier message, finished or not."""

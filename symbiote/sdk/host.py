@@ -23,11 +23,11 @@ from symbiote.core.people import OWNER
 from symbiote.daemon.app import Daemon
 from symbiote.daemon.instance import Launch, claim, record
 from symbiote.daemon.process import furnish
-from symbiote.sdk.turn import Answer, Turn, TurnEvent, TurnFailed
+from symbiote.sdk.turn import Answer, Starter, Turn, TurnEvent, TurnFailed
 from symbiote.security.people import guest_named
 
 
-class Host:
+class Host(Starter):
     """Runs agents for as long as its `async with` lasts. What is unfinished then resumes at the next one.
 
     `settings` are laid over the home's symbiote.json, and `model` stands in for the provider chain. With `listen`, it
@@ -98,18 +98,6 @@ class Host:
         )
         await door.accept(message)
         return self.resume(session, message_id)
-
-    async def run(
-        self,
-        text: str,
-        *,
-        agent: str | None = None,
-        user: str | None = None,
-        session: str | None = None,
-        message_id: str | None = None,
-    ) -> Answer:
-        """Start a turn and wait for its answer."""
-        return await (await self.start(text, agent=agent, user=user, session=session, message_id=message_id))
 
     def resume(self, session: str, message_id: str) -> Turn:
         """The turn of an earlier message, finished or not."""

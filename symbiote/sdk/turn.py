@@ -1,5 +1,6 @@
 """A turn as its caller sees it, in process or over HTTP."""
 
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Generator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -43,3 +44,30 @@ class Turn:
 
     async def _answer(self) -> Answer:
         return [event async for event in self if isinstance(event, Answer)][-1]
+
+
+class Starter(ABC):
+    """What a Host and a Client share, so that code written for one runs on the other."""
+
+    @abstractmethod
+    async def start(
+        self,
+        text: str,
+        *,
+        agent: str | None = None,
+        user: str | None = None,
+        session: str | None = None,
+        message_id: str | None = None,
+    ) -> Turn: ...
+
+    async def run(
+        self,
+        text: str,
+        *,
+        agent: str | None = None,
+        user: str | None = None,
+        session: str | None = None,
+        message_id: str | None = None,
+    ) -> Answer:
+        """Start a turn and wait for its answer."""
+        return await (await self.start(text, agent=agent, user=user, session=session, message_id=message_id))
