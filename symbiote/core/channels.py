@@ -62,6 +62,8 @@ class Incoming:
     """In a group, whether it mentions or replies to the agent."""
     group_id: str = ""
     """For a thread, the listed group that it belongs to."""
+    group_title: str = ""
+    """What the listed group is called, so that the owner can name it."""
     quoted: str = ""
     attachments: tuple[Attachment, ...] = ()
     reaction: bool = False

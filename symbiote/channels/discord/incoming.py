@@ -39,6 +39,7 @@ def translate(message: discord.Message, place: Place, me: int, rest: Rest) -> In
     mentioned = any(int(found[2]) in _ours(message, me) for found in MARKUP.finditer(message.content))
     if not (text or files or quoted or mentioned):
         return None
+    group = message.guild.get_channel_or_thread(int(place.group)) if message.guild and place.group else None
     return Incoming(
         id=str(message.id),
         chat=place.chat,
@@ -47,6 +48,7 @@ def translate(message: discord.Message, place: Place, me: int, rest: Rest) -> In
         text=text or ("" if files else "[mentioned you]" if mentioned else FORWARDED),
         addressed=not place.group or mentioned or bool(replied and replied.author.id == me),
         group_id=place.group,
+        group_title=group.name if group else "",
         # A preview's words are a web page's, not the sender's.
         quoted="\n".join(
             filter(None, [*quoted, *map(_embed, [*(replied.embeds if replied else []), *message.embeds])])
