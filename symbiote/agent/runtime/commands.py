@@ -8,6 +8,7 @@ from typing import Literal
 
 from symbiote.agent.session.session import Session
 from symbiote.agent.turn.ending import Ending
+from symbiote.core.commands import COMMANDS
 from symbiote.core.events import Cleared, ReplyQueued
 from symbiote.core.inbound import Inbound
 
@@ -20,7 +21,8 @@ COMMAND = re.compile(r"\s*/([a-zA-Z]+)(?:\s+|$)")
 
 @dataclass(frozen=True)
 class Command:
-    help: str
+    """Its description is in `symbiote.core.commands`."""
+
     run: Callable[[Session, Inbound, str], Awaitable[str]]
     """Takes the words after the command's name and returns the answer."""
     when: Literal["beside", "after", "instead"] = "beside"
@@ -39,9 +41,9 @@ class Commands:
         self._answer = answer
         """The command that a plain yes or no stands for, if it answers a question."""
         own = {
-            "new": Command("Start afresh. What was said stays on record.", self._new, "instead"),
-            "stop": Command("End the running turn, its processes and its sub-agents.", self._stop, "instead"),
-            "help": Command("List the commands.", self._help),
+            "new": Command(self._new, "instead"),
+            "stop": Command(self._stop, "instead"),
+            "help": Command(self._help),
         }
         self.table = MappingProxyType({**own, **more})
         self.on_stop = tuple(on_stop)
@@ -92,4 +94,4 @@ class Commands:
             session.record(session.reply(message, "Stopped.", dropped + also, "stopped"))
 
     async def _help(self, session: Session, message: Inbound, _: str) -> str:
-        return "\n".join(f"- /{name}: {command.help}" for name, command in self.table.items())
+        return "\n".join(f"- /{name}: {COMMANDS[name]}" for name in self.table)

@@ -157,27 +157,16 @@ def _commands(parts: ServiceRegistry) -> Commands:
     """The parts that need the agent do not exist yet, so they are looked up when their command runs."""
     use = parts.use
     table = {
-        "status": Command("Show what is running and what is wrong.", lambda *sent: use(StatusMonitor).command(*sent)),
-        "model": Command("Show the models, or switch this chat to one.", partial(choose_model, use(Chain))),
-        "usage": Command("Show tokens and money spent.", lambda *sent: use(StatusMonitor).usage_command(*sent)),
-        "compact": Command("Summarise the conversation now.", use(Compactor).command, "after"),
-        "approve": Command(
-            "Let a held call run; add chat or always to widen.",
-            lambda *sent: use(Approvals).command(True, *sent),
-        ),
-        "deny": Command("Refuse a held call.", lambda *sent: use(Approvals).command(False, *sent)),
-        "permits": Command("List widened approvals, or undo one.", lambda *sent: use(Approvals).permits_command(*sent)),
-        "undo": Command(
-            "Take back the last turn that changed files here.",
-            partial(undo_command, use(Checkpoints), use(Workspace).root),
-            "after",
-        ),
-        "memory": Command("Show the facts that I know, or correct or remove one.", partial(memory_command, use(Facts))),
-        "forget": Command(
-            "Erase what holds these words, or else your last message.",
-            lambda *sent: use(ForgetCommand)(*sent),
-            "after",
-        ),
+        "status": Command(lambda *sent: use(StatusMonitor).command(*sent)),
+        "model": Command(partial(choose_model, use(Chain))),
+        "usage": Command(lambda *sent: use(StatusMonitor).usage_command(*sent)),
+        "compact": Command(use(Compactor).command, "after"),
+        "approve": Command(lambda *sent: use(Approvals).command(True, *sent)),
+        "deny": Command(lambda *sent: use(Approvals).command(False, *sent)),
+        "permits": Command(lambda *sent: use(Approvals).permits_command(*sent)),
+        "undo": Command(partial(undo_command, use(Checkpoints), use(Workspace).root), "after"),
+        "memory": Command(partial(memory_command, use(Facts))),
+        "forget": Command(lambda *sent: use(ForgetCommand)(*sent), "after"),
     }
     return Commands(
         table,

@@ -1,0 +1,29 @@
+"""Approval buttons. A press stands for a command that its person typed, so it needs no state and has no authority."""
+
+import re
+from typing import NamedTuple
+
+PRESS = re.compile(r"/approve \S+( always)?|/deny \S+")
+
+
+class Choice(NamedTuple):
+    label: str
+    command: str
+    """The button's payload. It names the call, so a late press cannot decide another."""
+
+
+def choices(approval: str) -> list[Choice]:
+    return [
+        Choice("Approve", f"/approve {approval}"),
+        Choice("Always", f"/approve {approval} always"),
+        Choice("Deny", f"/deny {approval}"),
+    ]
+
+
+def is_choice(payload: str) -> bool:
+    """Whether a button could have held this. If so, hand it to the inbox as a message from whoever pressed."""
+    words = payload.split(" ")
+    # Without an id, as in `/approve always`, the command would decide whichever call is waiting.
+    if len(words) < 2 or words[1].lower() in ("once", "chat", "always"):
+        return False
+    return bool(PRESS.fullmatch(payload))

@@ -1,0 +1,17 @@
+"""The chat commands and what each does, for /help and the services' menus. Discord's takes 100 characters."""
+
+COMMANDS = {
+    "new": "Start afresh. What was said stays on record.",
+    "stop": "End the running turn, its processes and its sub-agents.",
+    "help": "List the commands.",
+    "status": "Show what is running and what is wrong.",
+    "model": "Show the models, or switch this chat to one.",
+    "usage": "Show tokens and money spent.",
+    "compact": "Summarise the conversation now.",
+    "approve": "Let a held call run; add chat or always to widen.",
+    "deny": "Refuse a held call.",
+    "permits": "List widened approvals, or undo one.",
+    "undo": "Take back the last turn that changed files here.",
+    "memory": "Show the facts that I know, or correct or remove one.",
+    "forget": "Erase what holds these words, or else your last message.",
+}
