@@ -27,7 +27,7 @@ def yes_or_no(text: str) -> str:
 def question(asked: ApprovalAsked, sources: Sequence[str], where: str) -> str:
     """The arguments are shown as JSON in which nothing is invisible and nothing can close the code block."""
     what = _as_text(shorten(asked.description, 300)) or f"run {asked.tool}"
-    lines = [f"May I {what}{where}? It is held because {_visible(asked.reason)}."]
+    lines = [f"May I {what}{where}? It is held because {_as_text(asked.reason)}."]
     if sources:
         named = ", ".join(_as_text(shorten(each, 100)) for each in sources[:SOURCES_SHOWN])
         more = f" and {len(sources) - SOURCES_SHOWN} more" if len(sources) > SOURCES_SHOWN else ""
@@ -38,7 +38,7 @@ def question(asked: ApprovalAsked, sources: Sequence[str], where: str) -> str:
         lines.append(f"That is the start of {len(shown):,} characters; `symbiote approvals` shows all.")
     lines.append(f"Answer yes or no, or `/approve {asked.call_id}` or `/deny {asked.call_id}`.")
     if asked.widens:
-        lines[-1] += f" Add `chat` or `always` to the command to allow: {', '.join(asked.widens)}."
+        lines[-1] += f" Add `chat` or `always` to the command to allow: {', '.join(map(_as_text, asked.widens))}."
     return "\n".join(lines)
 
 
