@@ -1,12 +1,12 @@
 """Rooms: the list of them, and the channel that mirrors one to a Discord webhook."""
 
+import asyncio
 import re
 from dataclasses import replace
 
 import aiohttp
 from yarl import URL
 
-from symbiote.channels.split import split
 from symbiote.config.connector import ProxyFailed
 from symbiote.config.proxy import Proxies
 from symbiote.core.channels import ChannelStatus, Outgoing, Undeliverable
@@ -76,11 +76,14 @@ class Rooms:
 
     async def _mirror(self, room: Room, message: Outgoing) -> None:
         """No error quotes the address, which holds the webhook's token."""
+        from symbiote.channels.discord.markup import DiscordRenderer
+
+        parts = await asyncio.to_thread(DiscordRenderer().parts, message.text)
         url, whose = URL(room.webhook).update_query(wait="true"), f"The webhook of the room {room.key}"
         async with aiohttp.ClientSession(
             connector=self._proxies.connector(), timeout=aiohttp.ClientTimeout(30)
         ) as http:
-            for part in split(message.text, 2000)[self._sent.get(message.id, 0) :]:
+            for part in parts[self._sent.get(message.id, 0) :]:
                 body = {"content": part, "allowed_mentions": {"parse": []}, "flags": SUPPRESS_EMBEDS}
                 try:
                     async with http.post(url, json=body, allow_redirects=False) as response:

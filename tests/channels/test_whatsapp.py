@@ -11,7 +11,6 @@ from PIL import Image
 
 from symbiote.channels.whatsapp import ids
 from symbiote.channels.whatsapp.child import cure
-from symbiote.channels.whatsapp.markup import render
 from symbiote.config.home import Home
 from symbiote.config.load import load
 from symbiote.core.channels import Action, File, Outgoing, Undeliverable
@@ -195,17 +194,3 @@ def test_numbers_match_however_typed(typed):
 def test_a_number_needs_its_country_code(typed):
     with pytest.raises(Invalid, match="country code"):
         ids.person(typed)
-
-
-@pytest.mark.parametrize(
-    ("markdown", "shown"),
-    [
-        ("# A **b**\n**c** *d* ~~e~~ `**f**` a_b_c", "*A b*\n\n*c* _d_ ~e~ `**f**` a_b_c"),
-        ("[a](https://example.com) <b>", "a (https://example.com) <b>"),
-        ("3. a\n   * b\n4. c", "3. a\n  - b\n4. c"),
-        ("```py\n**a**\n```", "```\n**a**\n```"),
-        ("|a|b|\n|-|-|\n|1|2|", "a | b\n1 | 2"),
-    ],
-)
-def test_markdown(markdown, shown):
-    assert render(markdown) == shown

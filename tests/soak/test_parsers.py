@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 
 from symbiote.agent.session.silence import MARKERS, safe_to_stream, spoken
 from symbiote.agent.session.state import State
-from symbiote.channels.split import length, split
-from symbiote.channels.whatsapp.markup import render
+from symbiote.channels.discord.markup import DiscordRenderer
+from symbiote.channels.markdown import utf16_length
+from symbiote.channels.whatsapp.markup import WhatsAppRenderer
 from symbiote.config.settings import MemorySettings
 from symbiote.core import events as ev
 from symbiote.core.errors import Invalid, StorageError
@@ -171,8 +172,8 @@ def test_a_damaged_import_is_read_or_refused_by_name(file, changes):
 @fuzz
 @given(markdown, st.integers(100, 400))
 def test_any_text_splits_within_the_limit(text, limit):
-    parts = split(text, limit)
-    assert all(part.strip() and length(part) <= limit for part in parts)
+    parts = DiscordRenderer(limit).parts(text)
+    assert all(part.strip() and utf16_length(part) <= limit for part in parts)
     assert "".join(parts).count("😀") >= text.count("😀")
 
 
@@ -180,11 +181,12 @@ def test_any_text_splits_within_the_limit(text, limit):
 @given(markdown)
 @example("*" * 700 + "word" + "*" * 700)
 def test_any_markdown_renders_for_whatsapp(text):
-    assert render(f"first\n\n{text}").startswith("first")
+    assert WhatsAppRenderer().parts(f"first\n\n{text}")[0].startswith("first")
 
 
 def test_deep_nesting_loses_no_text_on_whatsapp():
-    assert all("word" in render(mark * depth + "word") for mark in ("> ", "- ", "> 1. ") for depth in range(30))
+    parts = WhatsAppRenderer().parts
+    assert all("word" in parts(mark * depth + "word")[0] for mark in ("> ", "- ", "> 1. ") for depth in range(30))
 
 
 @fuzz

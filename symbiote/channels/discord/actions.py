@@ -1,12 +1,14 @@
 """What the messaging tools can do on Discord."""
 
+import asyncio
+
 import discord
 from discord.http import Route
 
-from symbiote.channels.discord.posts import LIMIT, Posts
+from symbiote.channels.discord.markup import LIMIT, DiscordRenderer
+from symbiote.channels.discord.posts import Posts
 from symbiote.channels.discord.rest import MESSAGE, Rest
 from symbiote.channels.discord.settings import is_id
-from symbiote.channels.split import length
 from symbiote.core.channels import Action, Undeliverable
 
 PRESENCES = {
@@ -47,9 +49,10 @@ class Actions:
             await self._rest.call(Route("DELETE", MESSAGE, channel_id=channel, message_id=message))
             return "Deleted."
         if action.kind == "edit":
-            if not 0 < length(action.value) <= LIMIT:
+            parts = await asyncio.to_thread(DiscordRenderer().parts, action.value)
+            if len(parts) != 1:
                 raise Undeliverable(f"An edited message holds 1 to {LIMIT} characters.")
-            await self._posts.edit(channel, message, {"content": action.value})
+            await self._posts.edit(channel, message, {"content": parts[0]})
             return "Edited."
         if not action.value.strip("<>. "):
             raise Undeliverable("A reaction needs an emoji.")

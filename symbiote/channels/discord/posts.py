@@ -16,9 +16,9 @@ from discord.http import Route
 
 from symbiote.channels.discord.interactions import buttons
 from symbiote.channels.discord.ledger import Draft, Ledger
+from symbiote.channels.discord.markup import DiscordRenderer
 from symbiote.channels.discord.rest import MESSAGE, MESSAGES, Rest
 from symbiote.channels.discord.settings import is_id
-from symbiote.channels.split import split
 from symbiote.core.channels import File, Outgoing, Undeliverable
 from symbiote.core.errors import SymbioteError
 from symbiote.core.people import Chat
@@ -26,7 +26,6 @@ from symbiote.core.people import Chat
 log = logging.getLogger(__name__)
 Body = dict[str, Any]
 
-LIMIT = 2000
 NO_PREVIEWS, VOICE_NOTE = 1 << 2, 1 << 13
 # Discord fetches a link to preview it, which would let a fooled model leak data in the address.
 QUIET: Body = {"allowed_mentions": {"parse": [], "replied_user": False}, "flags": NO_PREVIEWS}
@@ -65,7 +64,8 @@ class Posts:
 
     async def _send_parts(self, message: Outgoing) -> str:
         channel = await self._rest.channel(message.chat.id)
-        parts: list[tuple[Body, File | None]] = [({"content": text}, None) for text in split(message.text, LIMIT)]
+        texts = await asyncio.to_thread(DiscordRenderer().parts, message.text)
+        parts: list[tuple[Body, File | None]] = [({"content": text}, None) for text in texts]
         if parts and message.approval:
             parts[-1][0]["components"] = buttons(message.approval)
         parts += [({}, file) for file in message.files]
@@ -138,8 +138,10 @@ class Posts:
             await self._rest.typing(channel)
         if text.strip() and turn.edit_due is None:
             turn.edit_due = now + EDIT_SECONDS
-        content = "\n".join([*split(text[: 2 * LIMIT], LIMIT - 2)[:1], "…"])
-        if turn.edit_due is None or now < turn.edit_due or content == (turn.shown or "…"):
+        if turn.edit_due is None or now < turn.edit_due:
+            return
+        content = await asyncio.to_thread(DiscordRenderer().draft, text)
+        if content == (turn.shown or "…"):
             return
         turn.edit_due = now + EDIT_SECONDS
         draft = self._marks.drafts.setdefault(key, Draft(channel=channel, nonce=secrets.token_hex(12)))

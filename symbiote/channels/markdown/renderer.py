@@ -1,5 +1,6 @@
 """The base of every channel's renderer. By itself it writes plain text."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from symbiote.channels.markdown.cutting import cut
@@ -11,6 +12,11 @@ LONGEST_ADDRESS = 2000
 def utf16_length(text: str) -> int:
     """As most services count: an emoji may be two."""
     return len(text.encode("utf-16-le", "replace")) // 2
+
+
+def apart(code: str, fence: int) -> str:
+    """For a service whose code ends at any `fence` backticks: a zero-width space breaks up each such run."""
+    return re.sub(f"`{{{fence},}}", lambda run: "\u200b".join(run[0]), code)
 
 
 class Renderer:

@@ -13,13 +13,11 @@ from neonize.utils.enum import ChatPresence, ChatPresenceMedia, MediaType, Prese
 from neonize.utils.jid import Jid2String, build_jid
 from PIL import Image
 
-from symbiote.channels.split import split
 from symbiote.channels.whatsapp import ids
 from symbiote.channels.whatsapp.account import Account, Seen, written
-from symbiote.channels.whatsapp.markup import render
+from symbiote.channels.whatsapp.markup import WhatsAppRenderer
 from symbiote.core.channels import Action, File, Outgoing, Undeliverable
 
-LONGEST = 4000
 KINDS = {
     "image/jpeg": ("image", MediaType.MediaImage),
     "image/png": ("image", MediaType.MediaImage),
@@ -40,7 +38,7 @@ class Sender:
     async def send(self, reply: Outgoing) -> str:
         """A retry skips the parts that went through."""
         account, chat = self._account, build_jid(*ids.address(reply.chat.id))
-        texts = split(render(reply.text), LONGEST)
+        texts = await asyncio.to_thread(WhatsAppRenderer().parts, reply.text)
         if account.is_owners and not texts:  # A voice note or a sticker has no place for the label.
             texts = ["🎤" if file.voice else file.name for file in reply.files[:1]]
         parts: list[str | File] = [*texts, *reply.files]
@@ -92,7 +90,10 @@ class Sender:
         if message_id not in here:
             raise Undeliverable("Only the agent's own recent messages in that chat can be edited or deleted.")
         if action.kind == "edit":
-            await self._client.edit_message(chat, message_id, self._text(render(action.value)))
+            parts = await asyncio.to_thread(WhatsAppRenderer().parts, action.value)
+            if len(parts) != 1:
+                raise Undeliverable(f"An edited message holds 1 to {WhatsAppRenderer.limit} characters.")
+            await self._client.edit_message(chat, message_id, self._text(parts[0]))
             return "Edited. WhatsApp ignores an edit that comes more than 15 minutes after the message."
         await self._client.revoke_message(chat, self._account.device.JID, message_id)
         return "Deleted."
