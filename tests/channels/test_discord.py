@@ -140,6 +140,12 @@ async def test_a_draft_is_replaced_and_a_retry_after_restart_repeats_nothing(ser
     assert all(body["allowed_mentions"]["parse"] == [] and body["flags"] == 4 for body in writes)
 
 
+async def test_a_reply_arrives_in_discords_formatting(server, running):
+    async with running() as service:
+        await service.send(Outgoing(id="r", chat=CHAT, text="__Menu__\n\n|Day|Meal|\n|-|-|\n|Monday|Soup|"))
+    assert server.texts(DM) == ["**Menu**\n\n```\nDay     Meal\n------  ----\nMonday  Soup\n```"]
+
+
 async def test_no_draft_is_left_behind(server, running, monkeypatch):
     async with running() as service:
         await service.working(CHAT, "quick", "Hello")
