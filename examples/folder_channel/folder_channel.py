@@ -1,9 +1,12 @@
 """A channel in one file: drop `PERSON/ANY.txt` into a folder, and the answer appears beside it.
 
+While the folder holds a file named `paused`, answers wait.
+
 "channels": {"folder": {"path": "/srv/mailbox", "owners": ["me"]}}
 """
 
 import asyncio
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +15,7 @@ from symbiote.channels.table import ChannelSettings
 from symbiote.config.load import Config
 from symbiote.config.section import validate
 from symbiote.core.channels import Action, ChannelStatus, Inbox, Incoming, Outgoing, Roster, Undeliverable
+from symbiote.core.errors import SymbioteError
 from symbiote.core.people import Chat
 
 
@@ -45,7 +49,11 @@ class FolderChannel:
         chat = (self._folder / message.chat.id).resolve()
         if chat.parent != self._folder or message.files:
             raise Undeliverable("This channel takes only text, for a person's own folder.")
-        (chat / f"{message.id}.md").write_text(message.text, encoding="utf-8")
+        if (self._folder / "paused").exists():
+            raise SymbioteError("The mailbox is paused.")  # Any error but Undeliverable means: try again later.
+        # Names sort by time. A second attempt has the same id, and takes the first one's place.
+        answer = next(chat.glob(f"*-{message.id}.md"), chat / f"{time.time_ns()}-{message.id}.md")
+        answer.write_text(message.text, encoding="utf-8")
         return message.id
 
     async def working(self, chat: Chat, key: str, draft: str | None) -> None:

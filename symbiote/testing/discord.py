@@ -55,7 +55,8 @@ class DiscordServer(DiscordRest):
 
     def click(self, author: str, message: Json, label: str) -> None:
         button = next(each for each in message["components"][0]["components"] if each["label"] == label)
-        self._interact(author, message["channel_id"], 3, {"component_type": 2, "custom_id": button["custom_id"]})
+        data = {"component_type": 2, "custom_id": button["custom_id"]}
+        self._interact(author, message["channel_id"], 3, data, message["id"])
 
     def slash(self, author: str, channel: str, name: str) -> None:
         self._interact(author, channel, 2, {"id": BOT, "type": 1, "name": name})
@@ -86,9 +87,10 @@ class DiscordServer(DiscordRest):
     def _wait(self, work: Coroutine[Any, Any, object]) -> None:
         asyncio.run_coroutine_threadsafe(work, self._loop).result(20)
 
-    def _interact(self, author: str, channel: str, kind: int, data: Json) -> None:
+    def _interact(self, author: str, channel: str, kind: int, data: Json, token: str = "once") -> None:
+        """A button's token is the id of its message."""
         who = {"member": world.member(author)} if channel in ROOMS else {"user": world.user(author)}
-        event = {"id": world.snowflake(), "application_id": BOT, "type": kind, "token": "once", "version": 1}
+        event = {"id": world.snowflake(), "application_id": BOT, "type": kind, "token": token, "version": 1}
         more = {"data": data, "channel": world.channel(channel), "attachment_size_limit": 10 << 20}
         self.dispatch("INTERACTION_CREATE", event | more | who | world.located(channel))
 

@@ -1,5 +1,6 @@
 """The REST half of the Discord stand-in. It refuses what Discord documents that it refuses."""
 
+import itertools
 import json
 import time
 from collections import defaultdict
@@ -10,6 +11,7 @@ from symbiote.testing import discord_world as world
 from symbiote.testing.discord_world import BOT, DMS, ROOMS, Json
 
 VOICE_NOTE = 1 << 13
+UPDATE_MESSAGE = 7
 WRITES, WINDOW = 5, 1.0
 """A channel's rate limit. The window is shorter than Discord's, so that tests are quick."""
 
@@ -59,6 +61,9 @@ class DiscordRest:
         path, body = request.match_info["path"], await self._body(request)
         self.requests.append((request.method, path, body))
         if path.startswith("interactions/"):
+            for message in itertools.chain(*self.history.values()):
+                if body["type"] == UPDATE_MESSAGE and message["id"] == path.split("/")[2]:
+                    message["components"] = body["data"]["components"]
             return answer({"interaction": {"id": path.split("/")[1], "type": 3}})
         if request.headers.get("Authorization") != f"Bot {self.token}":
             return refuse(401, 0, "401: Unauthorized")

@@ -7,10 +7,10 @@ from typing import Any
 
 Json = dict[str, Any]
 
-BOT, OWNER, STRANGER = "410000000000000001", "410000000000000002", "410000000000000003"
+BOT, OWNER, STRANGER, GUEST = (f"41000000000000000{n}" for n in range(1, 5))
 GUILD, GROUP, UNLISTED, THREAD, VOICE, BOT_ROLE = (f"42000000000000000{n}" for n in range(1, 7))
-NAMES = {BOT: "agent", OWNER: "owner", STRANGER: "stranger"}
-DMS = {OWNER: "430000000000000002", STRANGER: "430000000000000003"}
+NAMES = {BOT: "agent", OWNER: "owner", STRANGER: "stranger", GUEST: "guest"}
+DMS = {OWNER: "430000000000000002", STRANGER: "430000000000000003", GUEST: "430000000000000004"}
 ROOMS = {GROUP: ("general", 0), UNLISTED: ("unlisted", 0), VOICE: ("lounge", 2), THREAD: ("plans", 11)}
 _counter = itertools.count()
 

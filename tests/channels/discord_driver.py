@@ -1,18 +1,20 @@
 """The contract test's hold on the Discord stand-in."""
 
 from symbiote.testing.discord import DiscordServer
-from symbiote.testing.discord_world import BOT, DMS, GROUP, OWNER, STRANGER
+from symbiote.testing.discord_world import BOT, DMS, GROUP, GUEST, OWNER, STRANGER
 from tests.running import eventually
 
-PEOPLE = {"owner": OWNER, "stranger": STRANGER}
+PEOPLE = {"owner": OWNER, "guest": GUEST, "stranger": STRANGER}
 
 
 class DiscordDriver:
     channel = "discord"
+    lacks = frozenset()
 
     def __init__(self, daemon):
         self.server = DiscordServer().__enter__()
-        daemon.configure(channels=daemon.settings.get("channels", {}) | {"discord": self.server.settings()})
+        section = self.server.settings(guests=[GUEST])
+        daemon.configure(channels=daemon.settings.get("channels", {}) | {"discord": section})
 
     def __enter__(self):
         return self
@@ -45,3 +47,22 @@ class DiscordDriver:
 
     def outage(self, down):
         self.server.down = down
+
+    def quote(self, person, text, *, group=False):
+        chat = self.chat_id("group" if group else person)
+        ours = self.server.posts(chat)[-1]
+        reference = {"message_id": ours["id"], "channel_id": chat}
+        self.server.say(PEOPLE[person], chat, text, type=19, message_reference=reference, referenced_message=ours)
+
+    def replied_to(self, place, said):
+        posts = self.server.posts(self.chat_id(place))
+        return any(post.get("message_reference", {}).get("message_id") == said["id"] for post in posts)
+
+    def typing(self, place):
+        return sum(path == f"channels/{self.chat_id(place)}/typing" for _, path, _ in list(self.server.requests))
+
+    def question(self):
+        return next((dict(post) for post in reversed(self.server.posts(DMS[OWNER])) if post.get("components")), None)
+
+    def press(self, person, question, label):
+        self.server.click(PEOPLE[person], question, label)

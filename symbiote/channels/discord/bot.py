@@ -132,10 +132,12 @@ class Bot(discord.Client):
         try:
             if heard.done() and not heard.result():
                 return
-            if interaction.type is discord.InteractionType.component:
-                await interaction.response.defer()
-            else:
+            if interaction.type is not discord.InteractionType.component:
                 await interaction.response.send_message(f"`{text.split()[0]}`", ephemeral=True)
+            elif str(user.id) in self._settings.owners and not text.endswith(" always"):
+                await interaction.response.edit_message(view=None)
+            else:  # The call may still wait: not every call can be allowed always.
+                await interaction.response.defer()
         finally:
             await heard
 
