@@ -5,6 +5,7 @@ import re
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, paragraph, table
 from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
 
 DEEPEST = 14
 """Levels of blocks. At 20 the parser would drop the text."""
@@ -40,7 +41,8 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     first = len(state.tokens)
     if not table(state, start, end, silent):
         return False
-    line, cells = start, []
+    line = start
+    cells: list[Token] = []
     for token in state.tokens[first:]:
         if token.type == "tr_open" and token.map:
             line, cells = token.map[0], []
