@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import time
 from dataclasses import replace
 
@@ -15,7 +14,6 @@ log = logging.getLogger(__name__)
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
 SEND_SECONDS = 300
 LONGEST_SPEECH = 3000
-UNSPEAKABLE = re.compile(r"```|https?://")
 
 
 class Supervised:
@@ -65,7 +63,7 @@ class Supervised:
         except SymbioteError as error:
             log.warning("Speech failed, so the text is sent: %s", error)
             return message
-        return replace(message, files=(note,), text=message.text if UNSPEAKABLE.search(message.text) else "")
+        return replace(message, files=(note,), text=message.text if note.incomplete else "")
 
 
 class Services(dict[str, Supervised]):

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, model_validator
 
 from symbiote.config.agents import AgentSettings, IpcSettings
+from symbiote.config.languages import SpokenLanguage
 from symbiote.config.mcp import McpServerSettings
 from symbiote.config.secrets import SecretName, SecretSettings
 from symbiote.config.section import Section
@@ -100,8 +101,8 @@ class GuestSettings(Section):
 
 class VoiceSettings(Section):
     model: str = Field(default="small", description="The Whisper model: a name or a folder.")
-    language: str | None = Field(
-        default=None, description="The language spoken, such as de. By default it is detected."
+    language: SpokenLanguage = Field(
+        default=None, description="The language spoken, such as de or de-DE. By default it is detected."
     )
     reply: bool = Field(default=True, description="Answer a voice note with one. Its text goes to Microsoft.")
     voice: VoiceName = Field(default="nova", description="Who speaks.")

@@ -19,6 +19,8 @@ class File:
     voice: bool = False
     """Ogg/Opus, to be sent as a voice note."""
     seconds: float = 0
+    incomplete: bool = False
+    """A voice note that may not say all of its text, which must therefore go with it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +70,8 @@ class Incoming:
     attachments: tuple[Attachment, ...] = ()
     reaction: bool = False
     """The text tells of a reaction, which the agent sees but does not answer."""
+    unreadable: str = ""
+    """Why the service withholds the content. A sender who addressed the agent gets this as the answer."""
 
 
 @dataclass(frozen=True)

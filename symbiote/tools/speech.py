@@ -23,9 +23,11 @@ async def tts(
     await asyncio.to_thread(ctx.use(Workspace).write_bytes, path, file.data)
     saved = f"Saved {file.seconds:.1f} seconds of speech as {path}"
     if ctx.chat.channel == "http":
-        return saved
+        return f"{saved} (it may leave out part of the text, so give that in writing too)" if file.incomplete else saved
+    written = text if file.incomplete else ""
     try:
-        await ctx.use(Messenger).send(Outgoing(id=ctx.call_id, chat=ctx.chat, text="", files=(file,)))
+        await ctx.use(Messenger).send(Outgoing(id=ctx.call_id, chat=ctx.chat, text=written, files=(file,)))
     except Exception as error:  # An outage comes as any kind of error, and the model should still learn the path.
         raise ToolError(f"{saved} but could not send it: {str(error) or type(error).__name__}") from None
-    return f"{saved} and sent it to this chat as a voice note."
+    also = " The text went with it, since part of it may not have been spoken." if written else ""
+    return f"{saved} and sent it to this chat as a voice note.{also}"

@@ -10,17 +10,10 @@ from symbiote.config.settings import VoiceSettings
 from symbiote.core.channels import File
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.voice.transcriber import Transcriber
+from symbiote.voice.voices import VOICES
 
 log = logging.getLogger(__name__)
 
-VOICES = {
-    "nova": "en-US-JennyNeural",
-    "alloy": "en-US-AriaNeural",
-    "echo": "en-US-GuyNeural",
-    "onyx": "en-US-ChristopherNeural",
-    "shimmer": "en-US-MichelleNeural",
-    "fable": "en-GB-SoniaNeural",
-}
 MOST_CHARACTERS = 5000
 
 
@@ -36,8 +29,8 @@ class Speech:
 
     async def speak(self, text: str, voice: str | None = None, speed: float = 1) -> File:
         _require_extra()
-        speaker = VOICES.get(voice or self._settings.voice)
-        if not speaker:
+        voice = voice or self._settings.voice
+        if voice not in VOICES:
             raise Invalid(f"There is no such voice. Choose from {', '.join(VOICES)}.")
         if not 0.5 <= speed <= 2:
             raise Invalid("The speed must be between 0.5 and 2.")
@@ -46,7 +39,7 @@ class Speech:
         await asyncio.to_thread(importlib.import_module, "symbiote.voice.synthesis")
         from symbiote.voice.synthesis import synthesise
 
-        return await synthesise(text, speaker, speed, self._settings.speech_url, self._proxies, self._speaking_seconds)
+        return await synthesise(text, voice, speed, self._settings.speech_url, self._proxies, self._speaking_seconds)
 
     async def close(self) -> None:
         await self._transcriber.close()

@@ -3,6 +3,9 @@
 import asyncio
 import io
 import logging
+import re
+from collections import Counter
+from dataclasses import replace
 
 import av
 import edge_tts
@@ -16,10 +19,13 @@ from symbiote.config.proxy import Proxies
 from symbiote.core.channels import File
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.text import well_formed
+from symbiote.voice.voices import choose
 
 log = logging.getLogger(__name__)
 
 RATE = 48_000
+FOR_THE_EYE = ("fence", "code_block", "code_inline", "table_open", "link_open", "image", "s_open")
+ADDRESS = re.compile(r"://|\bwww\.|\w@\w")
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
 
@@ -33,18 +39,22 @@ class _ReusableConnector(Connector):
         await super().close()
 
 
-async def synthesise(text: str, speaker: str, speed: float, url: str | None, proxies: Proxies, seconds: float) -> File:
-    words = await asyncio.to_thread(plain_words, well_formed(text))
+async def synthesise(text: str, voice: str, speed: float, url: str | None, proxies: Proxies, seconds: float) -> File:
+    tokens = await asyncio.to_thread(_MARKDOWN.parse, well_formed(text))
+    words = plain_words(tokens)
     if not any(map(str.isalnum, words)):
         raise Invalid("The text has no words to speak.")
+    speaker = choose(words, voice)
     # The client takes no address but this global, to whose query it appends.
     vars(edge_tts.communicate)["WSS_URL"] = str(URL(url).update_query(URL(WSS_URL).query)) if url else WSS_URL
     connector = _ReusableConnector(proxies)
     try:
         async with asyncio.timeout(seconds):
-            stream = edge_tts.Communicate(words, speaker, rate=f"{speed - 1:+.0%}", connector=connector).stream()
-            mp3 = b"".join([chunk["data"] async for chunk in stream if chunk["type"] == "audio"])
-            return await asyncio.to_thread(voice_note, mp3)
+            request = edge_tts.Communicate(
+                words, speaker.id, rate=f"{speed - 1:+.0%}", boundary="WordBoundary", connector=connector
+            )
+            chunks = [chunk async for chunk in request.stream()]
+            note = await asyncio.to_thread(voice_note, b"".join(chunk.get("data", b"") for chunk in chunks))
     except TimeoutError:
         raise SymbioteError("The speech service did not answer in time.") from None
     except Exception as error:  # The client lets a strange answer surface as any kind of error.
@@ -52,11 +62,25 @@ async def synthesise(text: str, speaker: str, speed: float, url: str | None, pro
         raise SymbioteError("The speech service could not be reached, or gave no usable audio.") from None
     finally:
         await connector.take_back()
+    # The service names each word that it spoke. Without that list, only English is taken on trust.
+    spoken = "".join(chunk.get("text", "") for chunk in chunks) or (words if speaker.english else "")
+    left_out = _letters(text) - _letters(spoken)
+    return replace(
+        note, incomplete=bool(left_out or not speaker.reads_all or ADDRESS.search(text) or _needs_eyes(tokens))
+    )
 
 
-def plain_words(markdown: str) -> str:
+def _letters(text: str) -> Counter[str]:
+    return Counter(filter(str.isalnum, text.casefold()))
+
+
+def _needs_eyes(tokens: list[Token]) -> bool:
+    return any(token.type in FOR_THE_EYE or _needs_eyes(token.children or []) for token in tokens)
+
+
+def plain_words(tokens: list[Token]) -> str:
     """Each heading, item and cell ends as a sentence, so that the voice pauses there."""
-    blocks = (_words(token).strip() for token in _MARKDOWN.parse(markdown))
+    blocks = (_words(token).strip() for token in tokens)
     return "\n".join(block + "." * block[-1].isalnum() for block in blocks if block)
 
 

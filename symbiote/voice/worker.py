@@ -4,7 +4,8 @@ import io
 import json
 import os
 import sys
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 
 import av
 import numpy as np
@@ -37,8 +38,11 @@ def decode(audio: bytes) -> NDArray[np.float32]:
 
 @cache
 def load(model: str) -> WhisperModel:
+    whisper = partial(WhisperModel, os.path.expanduser(model), device="cpu", compute_type="int8")
+    with suppress(Exception):  # It is not on disk, or only in part.
+        return whisper(local_files_only=True)
     try:
-        return WhisperModel(os.path.expanduser(model), device="cpu", compute_type="int8")
+        return whisper()
     except Exception as error:
         raise SymbioteError("The speech recognition model (voice.model) could not be loaded.") from error
 

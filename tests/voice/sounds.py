@@ -2,6 +2,8 @@
 
 import asyncio
 import io
+import json
+import re
 import subprocess
 import threading
 
@@ -45,10 +47,11 @@ def describe(audio):
 
 
 class SpeechService:
-    """Answers each request with `audio`; with None, it never answers."""
+    """Answers each request with `audio`; with None, it never answers. It names each word but `skips`."""
 
     def __init__(self):
         self.requests = []
+        self.skips = ()
         self.audio = encode(tone(2), "mp3", "libmp3lame", 24_000)
 
     def __enter__(self):
@@ -78,6 +81,10 @@ class SpeechService:
         async for message in socket:
             if "Path:ssml" in message.data and self.audio is not None:
                 self.requests.append(message.data)
+                for word in re.search(r"(?s)<prosody[^>]*>(.*)</prosody>", message.data)[1].split():
+                    if word not in self.skips:
+                        mark = {"Type": "WordBoundary", "Data": {"Offset": 0, "Duration": 1, "text": {"Text": word}}}
+                        await socket.send_str("Path:audio.metadata\r\n\r\n" + json.dumps({"Metadata": [mark]}))
                 header = b"X-RequestId:1\r\nContent-Type:audio/mpeg\r\nPath:audio\r\n"
                 await socket.send_bytes(len(header).to_bytes(2, "big") + header + self.audio)
                 await socket.send_str("Path:turn.end\r\n\r\n{}")

@@ -1,15 +1,18 @@
 import asyncio
+import os
 import subprocess
 import sys
 from contextlib import asynccontextmanager
 
 import pytest
 
+from symbiote.config.languages import CODES
 from symbiote.config.proxy import Proxies
 from symbiote.config.settings import VoiceSettings
 from symbiote.core.errors import SymbioteError
 from symbiote.voice.speech import Speech
 from symbiote.voice.transcriber import Transcriber
+from tests.running import unused_port
 from tests.voice.sounds import encode, spoken, tone
 
 
@@ -70,3 +73,31 @@ async def test_real_whisper_hears_words_and_invents_none(whisper):
         assert "morning" in (await speech.transcribe(spoken("Good morning. What is the weather like today?"))).lower()
         with pytest.raises(SymbioteError, match="No speech"):
             await speech.transcribe(encode(tone(2)))
+
+
+def test_a_language_is_taken_however_written_or_refused_at_once():
+    from faster_whisper.tokenizer import _LANGUAGE_CODES
+
+    assert set(_LANGUAGE_CODES) == CODES
+    forms = {"de-DE": "de", "de_DE.UTF-8": "de", " DE": "de", "German": "de", "nb-NO": "no", "auto": None, "": None}
+    assert {typed: VoiceSettings(language=typed).language for typed in forms} == forms
+    with pytest.raises(ValueError, match=r"(?s)language.*xx-YY"):
+        VoiceSettings(language="xx-YY")
+
+
+def test_a_cached_model_is_loaded_without_asking_the_hub(tmp_path):
+    """The model is empty, so the loader is replaced by one that shows which folder it got."""
+    cached = tmp_path / "models--Systran--faster-whisper-tiny"
+    snapshot = cached / "snapshots" / ("a" * 40)
+    snapshot.mkdir(parents=True)
+    (cached / "refs").mkdir()
+    (cached / "refs" / "main").write_text(snapshot.name, encoding="utf-8")
+    script = (
+        "import ctranslate2.models, sys; from symbiote.voice.worker import load\n"
+        "ctranslate2.models.Whisper = lambda path, **_: sys.exit(print(path))\n"
+        "sys.addaudithook(lambda event, _: event == 'socket.connect' and sys.exit('connected'))\n"
+        "load('tiny')"
+    )
+    env = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_ENDPOINT": f"http://127.0.0.1:{unused_port()}"}
+    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, check=False)
+    assert done.stdout.strip() == str(snapshot), done.stderr

@@ -2,9 +2,12 @@ import re
 
 import pytest
 
+from symbiote.channels.supervisor import Supervised
 from symbiote.config.proxy import Proxies
 from symbiote.config.settings import VoiceSettings
+from symbiote.core.channels import Outgoing
 from symbiote.core.errors import SymbioteError
+from symbiote.core.people import Chat
 from symbiote.testing import call
 from symbiote.voice.speech import Speech
 from tests.running import unused_port
@@ -16,23 +19,63 @@ def speech(url, **options):
 
 
 async def test_markdown_is_spoken_as_words_in_a_voice_note(service):
-    text = "# Plan\n- **Buy** [tea](https://example.org/t)\n- `a<b` & </prosody>"
+    text = "# Today\n- **Buy** [tea](https://example.org/t)\n- `a<b` & </prosody>"
     note = await speech(service.url).speak(text, "fable", 1.25)
     assert describe(note.data) == ("ogg", "opus", 1, 48_000, 2)
     assert note.voice and round(note.seconds) == 2
     [request] = service.requests
-    assert ">Plan.\nBuy tea.\na&lt;b &amp; &lt;/prosody&gt;<" in request
+    assert ">Today.\nBuy tea.\na&lt;b &amp; &lt;/prosody&gt;<" in request
     assert "SoniaNeural" in request and "rate='+25%'" in request
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["---"], "no words"), (["a" * 5001], "too long"), (["Hi", "bob"], "nova"), (["Hi", None, 9], "speed")],
+    [
+        (["---"], "no words"),
+        (["ᏣᎳᎩ"], "No voice"),
+        (["a" * 5001], "too long"),
+        (["Hi", "bob"], "nova"),
+        (["Hi", None, 9], "speed"),
+    ],
 )
 async def test_bad_requests_never_leave(service, arguments, cause):
     with pytest.raises(SymbioteError, match=cause):
         await speech(service.url).speak(*arguments)
     assert not service.requests
+
+
+@pytest.mark.parametrize(
+    ("text", "voice", "incomplete"),
+    [
+        ("It is **sunny** today, Zoë.", "Jenny", False),
+        ("Morgen wird es in Berlin warm, also was nun?", "AvaMultilingual", False),
+        ("Here is what you should say to them. Ich komme heute leider etwas zu kurz.", "AvaMultilingual", False),
+        ("Завтра будет тепло.", "AvaMultilingual", False),
+        ("明日はコーヒーを飲みます。", "Nanami", False),
+        ("明天会下雨。", "Xiaoxiao", False),
+        ("Thank you is 谢谢 or спасибо.", "AvaMultilingual", False),
+        ("They call the language ᏣᎳᎩ.", "AvaMultilingual", True),
+        ("The word skipped is gone.", "Jenny", True),
+        ("See [this](https://example.org).", "Jenny", True),
+        ("Try `ls` now.", "Jenny", True),
+        ("|one|two|\n|-|-|\n|1|2|", "Jenny", True),
+        ("7. Buy milk", "Jenny", True),
+    ],
+)
+async def test_the_voice_fits_the_language_and_what_it_leaves_out_is_known(service, text, voice, incomplete):
+    service.skips = ["skipped"]
+    note = await speech(service.url).speak(text)
+    assert f"{voice}Neural" in service.requests[0] and note.incomplete == incomplete
+
+
+async def test_a_reply_keeps_its_text_unless_all_was_spoken(service):
+    class Chats:
+        async def send(self, message):
+            return message.text, len(message.files)
+
+    channel, service.skips = Supervised("chat", Chats(), speech(service.url)), ["Tag."]
+    for text, written in ("Guten Abend.", ""), ("Guten Tag.", "Guten Tag."):
+        assert await channel.send(Outgoing(id=text, chat=Chat("chat", "1"), text=text, spoken=True)) == (written, 1)
 
 
 async def test_a_failing_service_is_a_short_error(service):

@@ -20,11 +20,13 @@ def test_a_spoken_note_reaches_the_model_and_gets_one_back(daemon, model, servic
 
 
 def test_tts_sends_its_note_to_the_chat(daemon, model, service):
-    model.on("aloud", call("tts", text="Good morning"), "Done.")
+    model.on("aloud", call("tts", text="Guten Morgen zusammen"), "Done.")
+    service.skips = ["Morgen"]
     with DiscordDriver(daemon.configure(voice={"speechUrl": service.url})) as discord:
         daemon.start()
         discord.wait_connected()
         discord.say("owner", "aloud")
         eventually(lambda: "Done." in discord.texts("owner"))
+        assert "Guten Morgen zusammen" in discord.texts("owner")
         [(_, audio)] = eventually(lambda: discord.files("owner"))
     assert [audio] == [path.read_bytes() for path in daemon.workspace.glob("voice/*.ogg")]
