@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 from symbiote.config.load import Config
 from symbiote.config.section import Section
 from symbiote.core.channels import ChatService
+from symbiote.core.people import Chat
 from symbiote.storage.interface import Storage
 
 Id = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)]
@@ -33,6 +34,8 @@ class ChannelContext:
     config: Config
     storage: Storage
     """For what must outlast a restart, under the name `channels/NAME`. Leave it unread until the service runs."""
+    tell_owner: Callable[[str, Callable[[Chat], bool]], None] = lambda text, broken: None
+    """Writes to the owner about the service's trouble, in a chat for which `broken` is false."""
 
 
 @dataclass(frozen=True)

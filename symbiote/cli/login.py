@@ -19,6 +19,7 @@ from symbiote.providers.copilot_auth import device_login, exchange
 from symbiote.providers.table import COPILOT_TOKEN, GITHUB_API
 
 GITHUB = "https://github.com"
+LINK_MINUTES = 10
 SERVICES = ["copilot", *(name for name, kind in channel_types().items() if kind.linking)]
 
 
@@ -62,9 +63,12 @@ def link_channel(client: Client, name: str, linking: Linking, phone: str | None)
     path, shown = f"channels/{name}/link", ""
     if linking.warning:
         click.echo(linking.warning)
+    deadline = time.monotonic() + LINK_MINUTES * 60
     while (link := client.get(path))["state"] != "connected":
         if link["state"] == "down":
             raise SymbioteError(link["detail"])
+        if time.monotonic() > deadline:
+            raise SymbioteError(f"Nothing was linked in {LINK_MINUTES} minutes. {link['detail']}".strip())
         if link["qr"] and phone and not (shown and link["code"]):
             shown = client.post(path, {"phone": phone})["code"]
             click.echo(f"{linking.code_steps}, and enter {shown}")
@@ -72,6 +76,6 @@ def link_channel(client: Client, name: str, linking: Linking, phone: str | None)
             shown = link["qr"]
             click.echo(qr.for_terminal(shown, linking.steps))
         time.sleep(0.5)
-    click.echo(f"Linked: {link['detail']}.")
+    click.echo(f"Linked: {link['detail'].removesuffix('.')}.")
     for group in client.get(f"channels/{name}/groups")["groups"]:
         click.echo(f"Group {group['id']}: {''.join(filter(str.isprintable, group['name']))}")

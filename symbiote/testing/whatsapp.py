@@ -23,7 +23,7 @@ NUMBER, LID, DEVICE, GROUP = "15550199", "900199", 7, "120363000000000001@g.us"
 @dataclass(frozen=True)
 class Call:
     name: str
-    """SendMessage, MarkRead, SendChatPresence or SendPresence."""
+    """SendMessage, MarkRead, SendChatPresence, SendPresence or Refused."""
     id: str
     chat: str
     payload: bytes
@@ -43,7 +43,7 @@ class WhatsAppStandIn:
         device = proto.Device(JID=jid(NUMBER), LID=jid(f"{LID}@lid"))
         device.JID.Device = DEVICE
         self._world: dict[str, Any] = {"device": device.SerializePartialToString().hex(), "group": jid(GROUP).User}
-        self._change(linked=linked, pairs={}, most_sends=None)
+        self._change(linked=linked, pairs={}, most_sends=None, refusals={})
 
     def section(self, **settings: object) -> dict[str, object]:
         """The value for `channels.whatsapp`."""
@@ -56,6 +56,14 @@ class WhatsAppStandIn:
     def fail_sends(self, after: int | None = 0) -> None:
         """Let this many more through and fail the rest. None ends the outage."""
         self._change(most_sends=None if after is None else len(self.sent()) + after)
+
+    def refuse(self, chat: str, code: int | None) -> None:
+        """Answer each send to this chat with the server's error, and record it as a call named Refused."""
+        self._change(refusals=self._world["refusals"] | {jid(chat).User: code})
+
+    def link_step(self, step: str) -> None:
+        """Queue a step of linking as whatsmeow names it, such as `passkey-request` or `timeout`."""
+        replace_file(self.folder / "queue" / f"{time.time_ns():020}-step.event", step.encode())
 
     def scan(self) -> None:
         self._change(linked=True)

@@ -61,6 +61,9 @@ class Library:
                 digest = Message.FromString(given[0]).ListFields()[0][1].fileSHA256
                 return proto.DownloadReturnFunction(Binary=(self._folder / "media" / digest.hex()).read_bytes())
             case "SendMessage":
+                if code := world["refusals"].get(proto.JID.FromString(given[0]).User):
+                    self._record("Refused", given[0], given[2])
+                    return proto.SendMessageReturnFunction(Error=f"server returned error {code}")
                 if (
                     world["most_sends"] is not None
                     and len(list(self._folder.glob("calls/*.SendMessage"))) >= world["most_sends"]
@@ -102,7 +105,11 @@ async def play(client: Any) -> None:
         client._NewAClient__onQr(0, ctypes.addressof(code))
     while True:
         for file in sorted((folder / "queue").glob("*.event")):
-            await dispatch(int(file.stem.partition("-")[2]), file.read_bytes())
+            if (kind := file.stem.partition("-")[2]) == "step":
+                step = ctypes.create_string_buffer(file.read_bytes())
+                client._NewAClient__onLoginStatus(0, ctypes.addressof(step))
+            else:
+                await dispatch(int(kind), file.read_bytes())
             file.unlink()
         await asyncio.sleep(0.02)
 

@@ -89,7 +89,7 @@ async def test_what_a_separate_number_hears(bench):
         photo = phone.file("", "image/png", b"\0png", "look")
         photo.imageMessage.contextInfo.participant = f"{LID}@lid"
         photo.imageMessage.contextInfo.quotedMessage.conversation = "earlier"
-        bench.say(OWNER, Message(ephemeralMessage={"message": {"viewOnceMessageV2": {"message": photo}}}), chat=GROUP)
+        bench.say(OWNER, Message(ephemeralMessage={"message": photo}), chat=GROUP)
         heard = await bench.next()
         assert (heard.text, heard.quoted, heard.addressed) == ("look", "earlier", True)
         assert await heard.attachments[0].download() == b"\0png"

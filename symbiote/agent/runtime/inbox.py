@@ -61,7 +61,7 @@ class ChannelInbox:
     async def _accept(self, inbound: Inbound, message: Incoming) -> None:
         if inbound.id in self.agent.session(inbound.session_id).state.outcomes:
             return
-        answer = ""
+        answer = message.unreadable if inbound.by_person else ""
         if not inbound.by_person:
             sent = [f"(sent {shorten(each.mime, 40)})" for each in message.attachments]
             inbound = replace(inbound, text=" ".join([inbound.text, *sent]).strip())

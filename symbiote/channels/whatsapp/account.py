@@ -40,6 +40,8 @@ class Account:
         """The hashes of the files being sent, whose messages have no id yet."""
         self.sent: dict[str, str] = {}
         """WhatsApp's id for each part of each reply."""
+        self.titles: dict[str, str] = {}
+        """The names of the account's groups."""
         self.linked_at = 0.0
         self._file = setup.folder / "sent.json"
         with suppress(FileNotFoundError, ValueError):
@@ -57,6 +59,15 @@ class Account:
     @property
     def label(self) -> str:
         return f"*{self.setup.name}:*"
+
+    def has_talked(self, chat_id: str) -> bool:
+        """Whether a message to this chat would not start it."""
+        return (
+            chat_id in self.ids
+            or chat_id.endswith(f"@{ids.GROUPS}")
+            or any(seen.chat_id == chat_id for seen in self.seen.values())
+            or any(key.startswith(f"{chat_id}/") for key in self.sent)
+        )
 
     def link(self) -> None:
         self.linked_at = time.time()

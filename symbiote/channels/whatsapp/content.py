@@ -2,20 +2,52 @@
 
 import mimetypes
 
-from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message
+from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, MessageAssociation
 
 from symbiote.channels.whatsapp.wire import Media
 
 MEDIA = ("image", "audio", "video", "ptv", "document", "sticker")
 WRAPPERS = ("FutureProofMessage", "DeviceSentMessage")
+VIEW_ONCE = ("viewOnceMessage", "viewOnceMessageV2", "viewOnceMessageV2Extension")
+COPIES = (
+    MessageAssociation.HD_IMAGE_DUAL_UPLOAD,
+    MessageAssociation.HD_VIDEO_DUAL_UPLOAD,
+    MessageAssociation.HEVC_VIDEO_DUAL_UPLOAD,
+    MessageAssociation.MOTION_PHOTO,
+)
+PAIRED_COPIES = (
+    ContextInfo.HD_IMAGE_CHILD,
+    ContextInfo.HD_VIDEO_CHILD,
+    ContextInfo.HEVC_VIDEO_CHILD,
+    ContextInfo.MOTION_PHOTO_CHILD,
+)
 
 
-def unwrap(message: Message) -> Message:
+def layers(message: Message) -> list[Message]:
     """Disappearing, view-once and captioned forms each hold the real message inside."""
     for field, value in message.ListFields():
         if field.message_type and field.message_type.name in WRAPPERS:
-            return unwrap(value.message)
-    return message
+            return [message, *layers(value.message)]
+    return [message]
+
+
+def unwrap(message: Message) -> Message:
+    return layers(message)[-1]
+
+
+def is_copy(message: Message) -> bool:
+    """An HD or moving version follows a photo or video as a second message. The first one has the caption."""
+    return context(unwrap(message)).pairedMediaType in PAIRED_COPIES or any(
+        layer.messageContextInfo.messageAssociation.associationType in COPIES for layer in layers(message)
+    )
+
+
+def is_view_once(message: Message) -> bool:
+    return any(
+        field.name in VIEW_ONCE or getattr(part, "viewOnce", False)
+        for layer in layers(message)
+        for field, part in layer.ListFields()
+    )
 
 
 def context(message: Message) -> ContextInfo:

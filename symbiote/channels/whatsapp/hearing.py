@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from neonize.aioze.client import NewAClient
 from neonize.exc import GetJIDFromStoreError
-from neonize.proto.Neonize_pb2 import JID, MessageInfo
+from neonize.proto.Neonize_pb2 import JID, MessageInfo, UndecryptableMessage
 from neonize.proto.Neonize_pb2 import Message as Event
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message
 from neonize.utils.jid import build_jid
@@ -19,9 +19,24 @@ from symbiote.core.channels import FORWARDED
 CLOCK_SKEW = 60
 
 
+def withheld(event: UndecryptableMessage) -> Event | None:
+    """WhatsApp gives a linked device only word of a view-once message.
+
+    In a group the same word can mean a missing key, and does not say who was addressed.
+    """
+    if not event.IsUnavailable or event.DecryptFailMode == event.DECRYPT_FAIL_HIDE:
+        return None
+    return None if event.Info.MessageSource.Chat.Server == ids.GROUPS else Event(Info=event.Info, IsViewOnce=True)
+
+
 async def hear(client: NewAClient, account: Account, event: Event) -> Heard | None:
     info, source, message = event.Info, event.Info.MessageSource, content.unwrap(event.Message)
     text, media = content.text(message), content.media(message)
+    view_once = _is_view_once(event)
+    if view_once:  # Its sender does not want it kept.
+        text, media = f"{text} [a view-once message]".strip(), None
+    if content.is_copy(event.Message) or content.is_copy(event.Raw):
+        return None
     if not (text or media) or _is_history(account, event) or _is_echo(account, info, message):
         return None
     shared = source.Chat.Server == ids.GROUPS
@@ -69,9 +84,16 @@ async def hear(client: NewAClient, account: Account, event: Event) -> Heard | No
         addressed=addressed,
         reaction=reaction,
         from_account=source.IsFromMe,
-        wants_receipt=not (account.is_owners or reaction),
+        wants_receipt=not (account.is_owners or reaction or view_once),
         media=media,
+        view_once=view_once,
+        group_title=account.titles.get(chat_id, ""),
     )
+
+
+def _is_view_once(event: Event) -> bool:
+    unwrapped = event.IsViewOnce or event.IsViewOnceV2 or event.IsViewOnceV2Extension
+    return bool(unwrapped or content.is_view_once(event.Message))
 
 
 def _is_history(account: Account, event: Event) -> bool:

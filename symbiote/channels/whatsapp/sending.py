@@ -42,10 +42,11 @@ class Sender:
         if account.is_owners and not texts:  # A voice note or a sticker has no place for the label.
             texts = ["🎤" if file.voice else file.name for file in reply.files[:1]]
         parts: list[str | File] = [*texts, *reply.files]
-        first = ""
+        # The text that replaces a refused voice note has its id, and must not count as sent with the note's label.
+        first, name = "", reply.id if reply.text else f"{reply.id}-file"
         async with self._locks.setdefault(written(chat), asyncio.Lock()):
             for number, part in enumerate(parts):
-                key = f"{written(chat)}/{reply.id}/{number}"
+                key = f"{written(chat)}/{name}/{number}"
                 if key not in account.sent:
                     quote = reply.reply_to if reply.chat.shared and not number else ""
                     message = self._text(part, quote) if isinstance(part, str) else await self._file(part)

@@ -6,6 +6,7 @@ import sys
 import time
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 
 from pydantic import Field, ValidationError
 
@@ -26,6 +27,7 @@ LINKED_ACCOUNT = "linked"
 STEPS = "On the phone, open WhatsApp > Linked devices > Link a device"
 TYPING_SECONDS = 8
 RETRY_SECONDS = 5
+VIEW_ONCE = "I cannot open that: WhatsApp keeps view-once messages on the phone. Please send it as an ordinary message."
 
 
 class WhatsAppSettings(ChannelSettings):
@@ -51,6 +53,10 @@ class WhatsApp:
         self._connected = asyncio.Event()
         self._owner_ids: tuple[str, ...] = (LINKED_ACCOUNT,)
         self._typing: dict[str, float] = {}
+        self._tell_owner = context.tell_owner
+        self._told: set[str] = set()
+        self._not_before = 0.0
+        self._link_failure = ""
         self.link = Link(status=ChannelStatus("connecting"))
         self.pairing_code = ""
 
@@ -60,13 +66,18 @@ class WhatsApp:
         return Roster(list(dict.fromkeys([*self._owner_ids, *listed.owners])), listed.guests, listed.groups)
 
     def status(self) -> ChannelStatus:
-        return self.link.status
+        status = self.link.status
+        if status.state == "linking" and self._link_failure:
+            return replace(status, detail=f"{status.detail} The last try ended so: {self._link_failure}")
+        return status
 
     async def run(self, inbox: Inbox) -> None:
         for folder in self._setup.folder, self._spool:
             folder.mkdir(mode=0o700, exist_ok=True)
+        await asyncio.sleep(self._not_before - time.monotonic())
         while (last := await self._run_child(inbox)).end == "expired":
             pass
+        self._not_before = time.monotonic() + last.pause
         if last.end == "unlinked":
             for file in self._setup.folder.glob(f"{LOGIN}*"):
                 file.unlink()
@@ -87,7 +98,7 @@ class WhatsApp:
                 await self.act(Action(kind="typing", chat_id=chat.id, value="off" if draft is None else ""))
 
     def link_state(self) -> LinkState:
-        return LinkState(self.link.status, self.link.qr, self.pairing_code)
+        return LinkState(self.status(), self.link.qr, self.pairing_code)
 
     async def pair(self, phone: str) -> None:
         number = ids.person(phone)
@@ -142,14 +153,24 @@ class WhatsApp:
         return last
 
     def _set(self, link: Link) -> None:
+        if self.link.status.state == "linking" and link.end == "failed" and link.pause:
+            self._link_failure = link.status.detail
+        if link.qr or (self.link.status.impaired and link.status.state == "connected" and not link.status.impaired):
+            self._told.clear()  # A new link, or the end of a hold: the same trouble would be news again.
         self.link = link
+        if link.notice and link.notice not in self._told:
+            self._told.add(link.notice)
+            self._tell_owner(link.notice, self._is_broken)
         if link.status.state != "linking":
             self.pairing_code = ""
         if link.status.state == "connected":
-            self._owner_ids = link.owner_ids
+            self._owner_ids, self._link_failure = link.owner_ids, ""
             self._connected.set()
         else:
             self._connected.clear()
+
+    def _is_broken(self, chat: Chat) -> bool:
+        return chat.channel == "whatsapp" and (self.link.status.state != "connected" or chat.id in self.link.refused)
 
     def _left_over(self) -> list[Heard]:
         left = []
@@ -184,7 +205,8 @@ class WhatsApp:
 
     def _incoming(self, heard: Heard) -> Incoming:
         return Incoming(
-            id=heard.id,
+            # An id of its own, so that the content is still answered if the phone sends it after all.
+            id=f"{heard.id}-withheld" if heard.view_once else heard.id,
             chat=Chat("whatsapp", heard.chat_id, heard.shared),
             user_ids=(*heard.user_ids, LINKED_ACCOUNT) if heard.from_account else heard.user_ids,
             name=heard.name,
@@ -193,6 +215,8 @@ class WhatsApp:
             quoted=heard.quoted,
             attachments=(self._attachment(heard.media),) if heard.media else (),
             reaction=heard.reaction,
+            unreadable=VIEW_ONCE if heard.view_once else "",
+            group_title=heard.group_title,
         )
 
     def _attachment(self, media: Media) -> Attachment:

@@ -47,6 +47,8 @@ class Heard(Line):
     from_account: bool
     wants_receipt: bool
     media: Media | None
+    view_once: bool = False
+    group_title: str = ""
 
 
 class Link(Line):
@@ -56,6 +58,12 @@ class Link(Line):
     """The linked account, if it is the owner's own."""
     end: Literal["", "failed", "expired", "unlinked"] = ""
     """Why this child is of no more use."""
+    pause: float = 0
+    """The seconds for which another child would only meet the same refusal."""
+    notice: str = ""
+    """What the owner must be told."""
+    refused: tuple[str, ...] = ()
+    """The chats that cannot be written to, though connected."""
 
 
 class Request(Line):

@@ -2,6 +2,7 @@
 
 from symbiote.agent.runtime.agent import Agent
 from symbiote.agent.runtime.attachments import Attachments
+from symbiote.agent.runtime.channel_trouble import tell_of_trouble
 from symbiote.agent.runtime.home_chat import HomeChat
 from symbiote.agent.runtime.outbox import Outbox
 from symbiote.agent.runtime.subagents import SubAgentChannel
@@ -29,7 +30,11 @@ from symbiote.voice.speech import Speech
 def add_channels(parts: ServiceRegistry, config: Config) -> None:
     use, voice = parts.use, parts.add(Speech(config.settings.voice, config.proxies), Voice)
     speaker = voice if config.settings.voice.reply else None
-    context = ChannelContext(config, open_storage(config))
+    context = ChannelContext(
+        config,
+        open_storage(config),
+        tell_owner=lambda text, broken: tell_of_trouble(use(Agent), use(HomeChat), text, broken),
+    )
     built = {name: build_service(name, context) for name in enabled(config)}
     running = parts.add(Services({name: Supervised(name, each, speaker) for name, each in built.items()}))
     ipc = parts.add(IpcChannel(config.settings.ipc, config.settings.sessions.max_concurrent, config.proxies))
