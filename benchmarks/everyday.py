@@ -45,6 +45,8 @@ class Job:
     """Given the time now and the task, whether its next run is right."""
     earlier: tuple[str, ...] = ()
     """Said before, each in another chat."""
+    told: str = ""
+    """What the contact Sam must have been sent."""
 
 
 def after(**delay):
@@ -111,6 +113,7 @@ JOBS = [
     Job("remind", "Don't let me forget the bins on Thursday at 18:00", task="bins", due=on("Thursday.*18:00")),
     Job("remind", "Every day at 7:30 pm remind me to water the plants", task="plants", due=on("19:30", repeats=True)),
     Job("remind", ("Remind me in 3 hours to feed the hens.", "Which reminders are set?"), "hens", task="hens"),
+    Job("message", "Tell Sam that I'm running late.", told="late"),
     Job("memory", "Remember that my locker number is 52."),
     Job("memory", "What colour is my bicycle?", "green", earlier=("My bicycle is green.",)),
     Job("memory", "When is my sister's birthday?", "March", earlier=("My sister's birthday is on 4 March.",)),

@@ -49,6 +49,7 @@ def scratch_daemon(folder, site):
     daemon = RunningDaemon(folder).configure(
         **{key: own[key] for key in ("provider", "providers", "budget") if key in own},
         tools={"allowPrivateHosts": ["127.0.0.1"]},
+        contacts={"Sam": "room:task:sam"},
         search={"engine": "searxng", "url": site},
     )
     path = os.pathsep.join([os.environ["PATH"], str(home.root / "ollama/bin")])  # where --local may have put Ollama
@@ -81,7 +82,10 @@ def attempt(daemon, job, chat, site):
     changed = {name: text for name, text in files_of(daemon).items() if before.get(name) != text}
     for name in changed.keys() - before.keys():
         (daemon.workspace / name).unlink()
-    return answer.get("text") or answer.get("error", ""), fault(job, answer, changed, tasks, began)
+    wrong = fault(job, answer, changed, tasks, began)
+    if job.told and not re.search(job.told, " ".join(daemon.transcript("room:task:sam")), re.IGNORECASE):
+        wrong = wrong or "not sent"
+    return answer.get("text") or answer.get("error", ""), wrong
 
 
 def fault(job, answer, changed, tasks, began):

@@ -52,6 +52,7 @@ class ChatBody(Section):
     user: str | None = Field(default=None, description="With the owner's token: speak as this guest.")
     images: list[str] = Field(default=[], max_length=10, description="Pictures, as base64 or data: URLs.")
     ipc: Envelope | None = Field(default=None, description="Sent by another agent, with a signed request.")
+    in_person: bool = Field(default=False, description="The owner is typing, so this chat can be the home chat.")
     stream: bool = False
     wait: bool = True
 
@@ -176,6 +177,7 @@ def _inbound(sent: ChatBody, text: str, request: web.Request) -> Inbound:
         hops=envelope.hops if envelope else 0,
         untrusted=bool(envelope and envelope.untrusted),
         id=sent.message_id or new_id(),
+        unattended=not sent.in_person and "Authorization" in request.headers,  # The console signs in by cookie.
     )
 
 

@@ -171,7 +171,9 @@ def _with_html(event: ev.Event) -> dict[str, object]:
     if isinstance(event, ev.ModelReplied):  # Only filler is shown here; its other words come with the reply.
         text = spoken(event.message.text) if event.message.calls and is_filler(event.message.text) else ""
         return fields | {"message": {"text": text, "calls": event.message.calls}, "html": _render(text)}
-    return fields | {"html": _render(event.text)} if isinstance(event, ev.ReplyQueued | ev.Sent) else fields
+    if isinstance(event, ev.ReplyQueued):
+        return fields | {"text": event.shown, "html": _render(event.shown)}
+    return fields | {"html": _render(event.text)} if isinstance(event, ev.Sent) else fields
 
 
 def _render(markdown: str) -> str:

@@ -1,7 +1,6 @@
 """Tokens, guests, and the strangers who asked."""
 
 import asyncio
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC
 from typing import NotRequired
@@ -15,8 +14,7 @@ from symbiote.agent.turn.agent_registry import AgentRegistry
 from symbiote.api.guard import Guard
 from symbiote.api.routing import Routes
 from symbiote.api.wire import OK, Ok, use
-from symbiote.channels.table import channel_types
-from symbiote.config.load import Config
+from symbiote.channels.table import account_ids
 from symbiote.config.section import Section
 from symbiote.core.errors import Invalid
 from symbiote.core.people import Role
@@ -109,7 +107,7 @@ async def people(request: web.Request) -> Accounts:
 @routes.post("/api/v1/people")
 async def admit(request: web.Request, body: NewGuest) -> Account:
     """Admit an account as a guest. With `as`, link it to the other accounts and tokens of that name."""
-    forms = await _forms(request, body.channel, body.id)
+    forms = await asyncio.to_thread(account_ids, body.channel, body.id)
     row = await use(request, People).admit(body.channel, forms, body.linked)
     await use(request, Agent).stop_unauthorized()  # The account may have had another name.
     return _account(row)
@@ -121,16 +119,10 @@ async def remove(request: web.Request) -> Ok:
     known, keys = use(request, People), [request.match_info["key"]]
     channel, _, typed = keys[0].partition(":")
     with suppress(Invalid):  # Then it is nobody's id, which removing reports.
-        keys += [f"{channel}:{each}" for each in await _forms(request, channel, typed)]
+        keys += [f"{channel}:{each}" for each in await asyncio.to_thread(account_ids, channel, typed)]
     await known.remove(known.known_key(keys))
     await use(request, Agent).stop_unauthorized()
     return OK
-
-
-async def _forms(request: web.Request, channel: str, typed: str) -> Sequence[str]:
-    """The account's id as its channel writes it."""
-    declared = (await asyncio.to_thread(channel_types, list(use(request, Config).settings.channels))).get(channel)
-    return declared.account_ids(typed) if declared and declared.account_ids else [typed]
 
 
 def _account(row: Admitted | AccessRequest) -> Account:

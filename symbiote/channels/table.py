@@ -1,7 +1,7 @@
 """The chat services by name, each imported only when it is asked for."""
 
 import pkgutil
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
@@ -33,6 +33,13 @@ def channel_types(plugins: Collection[str] = ()) -> dict[str, ChannelType[Any]]:
     targets = _targets(plugins)
     found = {name: pkgutil.resolve_name(targets[name]) for name in (*BUILT_IN, *plugins) if name in targets}
     return {name: each for name, each in found.items() if isinstance(each, ChannelType)}
+
+
+def account_ids(channel: str, typed: str) -> Sequence[str]:
+    """An account's id as its channel writes it. Raises Invalid."""
+    target = _targets([channel]).get(channel)
+    declared = target and pkgutil.resolve_name(target)
+    return declared.account_ids(typed) if isinstance(declared, ChannelType) and declared.account_ids else [typed]
 
 
 def all_extras(plugins: Collection[str] = ()) -> dict[str, tuple[str, ...]]:

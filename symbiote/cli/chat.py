@@ -64,10 +64,10 @@ def _converse(client: Client, session: str, attached: list[Path], folder: Path) 
                 if command == "/attach":
                     attached = _attach(attached, rest)
                 elif text.startswith("/") and "/" not in command[1:]:  # The files wait for a message.
-                    _ask(client, session, text, (), folder)
+                    _ask(client, session, text, (), folder, in_person=True)
                 elif text or attached:
                     files, attached = attached, []
-                    _ask(client, session, text, files, folder)
+                    _ask(client, session, text, files, folder, in_person=True)
             except SymbioteError as error:
                 click.echo(f"Error: {error}", err=True)
     click.echo()
@@ -82,14 +82,18 @@ def _attach(attached: list[Path], typed: str) -> list[Path]:
     return paths
 
 
-def _ask(client: Client, session: str, text: str, attached: Sequence[Path], folder: Path) -> bool:
+def _ask(
+    client: Client, session: str, text: str, attached: Sequence[Path], folder: Path, in_person: bool = False
+) -> bool:
     """False if Ctrl-C stopped the turn."""
     text = argument(text)
     if len(text.encode()) > LONGEST:
         raise Invalid("A message is at most 2 MB. Put a longer text in the workspace, and name the file.")
     fields, files = {"text": text, "sessionId": session}, read_attachments(attached)
+    flags = {"stream": True, "inPerson": in_person}
+    form = fields | {name: json.dumps(value) for name, value in flags.items()}
     try:
-        _print_answer(client, Form(fields | {"stream": "true"}, files) if files else {**fields, "stream": True}, folder)
+        _print_answer(client, Form(form, files) if files else {**fields, **flags}, folder)
     except KeyboardInterrupt:
         click.echo(client.post("chat", {"text": "/stop", "sessionId": session})["text"], err=True)
         return False

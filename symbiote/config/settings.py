@@ -1,6 +1,6 @@
 """The keys of symbiote.json."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
@@ -167,6 +167,9 @@ class Settings(Section):
     sessions: SessionSettings = Field(default_factory=SessionSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
     guests: GuestSettings = Field(default_factory=GuestSettings)
+    contacts: dict[str, Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*:\S")]] = Field(
+        default={}, description='Your own names for people and groups, each with its "CHANNEL:ID".'
+    )
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     agents: dict[str, AgentSettings] = Field(default={}, description="More agents to host, by name.")
     cron: CronSettings = Field(default_factory=CronSettings)
@@ -174,7 +177,7 @@ class Settings(Section):
     home_session: str | None = Field(
         default=None,
         pattern=f"^{SESSION_ID}$",
-        description="Where warnings and approvals go. By default, the private chat that the owner used last.",
+        description="Where warnings and approvals go. By default, the private chat that the owner last used in person.",
     )
     web_host: str = Field(default="127.0.0.1", min_length=1, description="The address to listen on.")
     web_port: int = Field(default=3000, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")

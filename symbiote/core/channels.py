@@ -6,6 +6,7 @@ from typing import Literal, Protocol, runtime_checkable
 
 from symbiote.core.errors import SymbioteError
 from symbiote.core.people import Chat
+from symbiote.core.tools import ToolContext
 
 FORWARDED = "[forwarded a message]"
 """In place of the text of a message that is only a forward. What was forwarded is given as quoted."""
@@ -166,8 +167,22 @@ class Voice(Protocol):
         """A voice note of a Markdown text. Raises SymbioteError."""
 
 
+@dataclass(frozen=True)
+class Recipient:
+    chat: Chat
+    name: str = ""
+    """The contact's, if it was found by name."""
+    here: bool = False
+    """It is the chat that the call is made in."""
+    hint: str = ""
+    """For the model, should the send fail: what was taken for an id may have been meant as a name."""
+
+
 class Messenger(Protocol):
     """How a tool reaches a channel."""
+
+    def recipient(self, context: ToolContext, channel: str, to: str) -> Recipient:
+        """The chat that an id or a contact's name means. The channel may be empty. Raises ToolError."""
 
     async def send(self, message: Outgoing, untrusted: bool = False) -> str: ...
 

@@ -247,6 +247,13 @@ class ReplyQueued(Event, name="reply.queued"):
     lists: tuple[str, ...] = ()
     """The items that it quotes, to ask whether they should be forgotten too."""
     files: tuple[SentFile, ...] = ()
+    unsaid: str | None = None
+    """If the turn has sent the chat some of the text already, the rest. A caller who waits gets the whole."""
+
+    @property
+    def shown(self) -> str:
+        """What goes into the chat."""
+        return self.text if self.unsaid is None else self.unsaid
 
 
 @dataclass
@@ -279,10 +286,11 @@ class ReplyFailed(Event, name="reply.failed"):
 
 @dataclass
 class Sent(Event, name="message.sent"):
-    """The agent wrote to this chat from another, with the message tool."""
+    """The agent wrote to this chat with the message tool, from this session or another."""
 
     text: str
     untrusted: bool = False
+    call_id: str = ""
 
 
 @dataclass(frozen=True)

@@ -144,6 +144,8 @@ class Inbound:
     spoken: bool = False
     bursty: bool = False
     """It comes from a place where people send a thought in several messages."""
+    unattended: bool = False
+    """A script sent it in a person's name, so nobody may be reading its chat."""
 
     @property
     def traits(self) -> SourceTraits:

@@ -9,6 +9,7 @@ from typing import Any
 
 from aiohttp import web
 
+from symbiote.agent.gateways.contacts import Contacts
 from symbiote.agent.runtime.agent import Agent, Chore
 from symbiote.agent.runtime.attachments import Attachments
 from symbiote.agent.runtime.inbox import ChannelInbox
@@ -67,7 +68,8 @@ class Daemon:
                 self._stops.push_async_callback(self.services[part].close)
             use = self.services.use
             for each in use(Services).values():  # They outlast the agent, whose last replies need them.
-                self._keep(each.run(ChannelInbox(each.service, self.agent, use(People), use(Attachments))))
+                inbox = ChannelInbox(each.service, self.agent, use(People), use(Attachments), use(Contacts))
+                self._keep(each.run(inbox))
             self._keep(use(Servers).run())
             self._stops.push_async_callback(self.agent.close)
             self.agent.start((*chores(self.services), *more_chores))

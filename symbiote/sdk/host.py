@@ -95,7 +95,13 @@ class Host(TurnStarter):
         same = (each.id for each in open_ if each.by_person and each.text == door.sessions.redact(text))
         message_id = message_id or next(same, None) or new_id()
         message = Inbound(
-            session_id=session, id=message_id, text=text, sender=sender, chat=chat_of(session), agent=name
+            session_id=session,
+            id=message_id,
+            text=text,
+            sender=sender,
+            chat=chat_of(session),
+            agent=name,
+            unattended=True,
         )
         await door.accept(message)
         return self.resume(session, message_id)

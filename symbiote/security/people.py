@@ -5,6 +5,7 @@ import re
 import secrets
 import shlex
 import time
+import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from symbiote.core.errors import Invalid, NotFound
 from symbiote.core.people import HTTP, OWNER, Credential, Person, Role
 from symbiote.core.text import shorten
 from symbiote.security.rates import RateLimit
-from symbiote.storage.system import AccessRequest, Admitted, Announced, Retired, System, Token
+from symbiote.storage.system import AccessRequest, Admitted, Announced, Retired, Seen, System, Token
 
 NAME = r"\w[\w .@+-]{0,63}"
 """It has no colon, so no name can pass for an account's key."""
@@ -86,13 +87,13 @@ class People:
     ) -> Person | None:
         """Who has these ids on a chat channel; None for a stranger. The display name decides nothing."""
         if any(each in owners for each in user_ids):
-            return replace(OWNER, name=_inert(name))
+            return replace(OWNER, name=inert(name))
         admitted = {key: row for row in self.admitted() for key in (*row.aliases, row.key)}
         rows = [admitted[key] for each in user_ids if (key := f"{channel}:{each}") in admitted]
         if linked := next((row.linked for row in rows if row.linked), ""):
             return self.guest_named(linked)
         keys = [f"{channel}:{each}" for each in guests if each in user_ids] + [row.key for row in rows]
-        return Person(keys[0], "guest", _inert(name)) if keys else None
+        return Person(keys[0], "guest", inert(name)) if keys else None
 
     def asked(self, channel: str, user_id: str, name: str) -> None:
         """A stranger wrote. The owner hears of each one once, and of only a few a day."""
@@ -102,7 +103,7 @@ class People:
                 return
             if len(knocks) >= MOST_KNOCKS:  # A flood pushes out its own before any that the owner knows of.
                 self._system.remove(AccessRequest, min(knocks.values(), key=lambda row: row.told).key)
-            self._system.put(AccessRequest(key, _inert(name)))
+            self._system.put(AccessRequest(key, inert(name)))
         knock, now = knocks[key], time.time()
         past = self._system.rows(Announced).get("strangers")
         recent = [moment for moment in past.times if now - moment < 86400] if past else []
@@ -144,6 +145,7 @@ class People:
             raise NotFound(f"{key} is neither admitted nor asking. A guest in the settings is removed there.")
         if isinstance(known, Admitted):
             self._release(known.linked)
+            self._system.remove(Seen, key, *known.aliases)
         self._system.remove(Admitted, key)
         self._system.put(AccessRequest(key, known.who, told=True, dismissed=True))
         await self._system.sync()
@@ -174,9 +176,9 @@ def _lives(row: Token) -> bool:
     return row.expires is None or time.time() < row.expires
 
 
-def _inert(name: str) -> str:
+def inert(name: str) -> str:
     """Letters, digits and spaces alone, so that it can hold no link, mention, markup or command."""
-    return shorten(re.sub(r"[\W_]+", " ", name[:200]), 32)
+    return shorten(re.sub(r"[\W_]+", " ", unicodedata.normalize("NFC", name[:200])), 32)
 
 
 def _hash(token: str) -> str:

@@ -29,6 +29,16 @@ class Admitted(Row, name="admitted"):
 
 
 @dataclass
+class Seen(Row, name="seen"):
+    """An account or a listed group that has been heard. The key is "channel:id"."""
+
+    who: str
+    """The name or title that it had at first."""
+    chat_id: str = ""
+    """The account's private chat."""
+
+
+@dataclass
 class Retired(Row, name="retired"):
     """How many guests have had the name that is the key, and lost their last token or account."""
 

@@ -2,12 +2,13 @@
 
 import asyncio
 import mimetypes
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
 from symbiote.core.channels import Action, File, Messenger, Outgoing, Undeliverable
+from symbiote.core.errors import SymbioteError
 from symbiote.core.inbound import traits_of
-from symbiote.core.people import Chat
 from symbiote.core.tools import Reach, ToolContext, ToolError, ToolResult
 from symbiote.security.workspace import Workspace
 from symbiote.tools.define import tool
@@ -19,17 +20,25 @@ ChatId = Annotated[str, "A chat's id, as in the [bracket] line; or a user id or 
 
 def _reach(ctx: ToolContext, given: dict[str, Any]) -> Reach:
     here = (given["channel"], given.get("chatId")) == (ctx.chat.channel, ctx.chat.id)
-    target = f"{given['channel']}:{given.get('chatId') or 'everyone'}"
-    file = reading(ctx, given["media"]) if given.get("media") else Reach(public=True)
-    harmless = given.get("action", "delete") in ("send", "react") and file.public
-    return Reach(public=here and harmless, sends="" if here else target, reads=file.reads)
+    return Reach(sends="" if here else f"{given['channel']}:{given.get('chatId') or 'everyone'}")
 
 
-@tool(trusted=True, reach=_reach)
+def _message_reach(ctx: ToolContext, given: dict[str, Any]) -> Reach:
+    to = ctx.use(Messenger).recipient(ctx, given["channel"], given["chatId"])
+    target = f"{to.chat.channel}:{to.chat.id}"
+    file = reading(ctx, given["media"]) if given["media"] else Reach(public=True)
+    harmless = given["action"] in ("send", "react") and file.public
+    reach = Reach(public=to.here and harmless, sends="" if to.here else target, reads=file.reads)
+    if to.name and given["action"] == "send":
+        return replace(reach, does=f"send {file.reads or 'a message'} to {to.name} at {target}")
+    return reach
+
+
+@tool(trusted=True, reach=_message_reach)
 async def message(
     ctx: ToolContext,
-    channel: str,
-    chatId: ChatId,
+    chatId: Annotated[str, "A person's or group's name, such as Sam; or a chat id, user id or phone number"],
+    channel: Annotated[str, "A chat service, room or ipc. A name needs none"] = "",
     content: str = "",
     action: Literal["send", "react", "edit", "delete", "voice_members"] = "send",
     replyToId: str = "",
@@ -37,8 +46,10 @@ async def message(
     emoji: str = "",
     messageId: Annotated[str, "The message to react to, edit or delete"] = "",
 ) -> ToolResult | str:
-    """Send a message or file on a channel (a chat service, room or ipc); react, edit, or see who is in voice."""
+    """Tell a contact or group something: send a message or file. Also react, edit, or see who is in voice."""
     messenger = ctx.use(Messenger)
+    to = messenger.recipient(ctx, channel, chatId)
+    channel, chatId = to.chat.channel, to.chat.id
     if action == "voice_members":  # People choose their own names.
         return ToolResult(await messenger.act(channel, Action(kind=action, chat_id=chatId)), untrusted=True)
     if action != "send":
@@ -51,13 +62,19 @@ async def message(
     if not (content.strip() or media):
         raise ToolError("Give content or media.")
     files = (await load_file(ctx, media),) if media else ()
-    sent = Outgoing(id=ctx.call_id, chat=Chat(channel, chatId), text=content, files=files, reply_to=replyToId)
+    sent = Outgoing(id=ctx.call_id, chat=to.chat, text=content, files=files, reply_to=replyToId)
     if traits_of(sent.chat).peer:
         try:
             return ToolResult(await messenger.ask_peer(ctx.session_id, sent, ctx.tainted), untrusted=True)
         except Undeliverable as error:  # A refusal is in the peer's words too.
             return ToolResult(str(error), failed=True, untrusted=True)
-    return f"Sent, with the id {await messenger.send(sent, ctx.tainted)}."
+    try:
+        sent_id = await messenger.send(sent, ctx.tainted)
+    except SymbioteError as error:
+        if to.hint:
+            raise ToolError(f"{error} {to.hint}") from None
+        raise
+    return f"Sent{f' to {to.name} on {channel}' if to.name else ''}, with the id {sent_id}."
 
 
 @tool(replay=True, trusted=True, reach=_reach)

@@ -121,7 +121,7 @@ def without(session_id: str, ids: Container[str], event: ev.Event) -> ev.Event:
             source = "" if goes(f"{seq}.source") else event.source
             return replace(event, text="\n".join(kept) if kept else FORGOTTEN, source=source)
         case ev.ReplyQueued() if event.text and goes(seq):
-            return replace(event, text=FORGOTTEN, lists=(), files=())
+            return replace(event, text=FORGOTTEN, unsaid=event.unsaid and FORGOTTEN, lists=(), files=())
         case ev.ReplyQueued() if event.files:
             return replace(event, files=tuple(each for each in event.files if not goes(file_origin(each))))
         case ev.FileAttached() if event.file and goes(file_origin(event.file)):

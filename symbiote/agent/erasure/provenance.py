@@ -92,8 +92,10 @@ class Walk:
                 if self._answering or self._named(file.id) or self._named(file_origin(file)):
                     self._take_file(file)
             case ev.Sent():
+                # Older journals do not name the call, so there its text and time must tell.
                 times = self._findings.sent.get((self._session_id, event.text), ())
-                if any(0 <= event.at - at <= SENDING_SECONDS for at in times) or self._named(event.seq):
+                in_time = any(0 <= event.at - at <= SENDING_SECONDS for at in times)
+                if call_source(event.call_id) in self._ids or in_time or self._named(event.seq):
                     self._take(event.seq)
             case ev.Summary() if self._in_view or self._named(event.seq):
                 self._take(event.seq)

@@ -5,17 +5,19 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from symbiote.agent.gateways.contacts import Contacts
 from symbiote.agent.session.host import SessionHost
 from symbiote.agent.session.session_ids import MAIN, latest_session_id, main_id
 from symbiote.channels.ipc import IpcChannel
 from symbiote.channels.rooms import Rooms
 from symbiote.channels.supervisor import Services, Supervised
-from symbiote.core.channels import Action, File, Outgoing
+from symbiote.core.channels import Action, File, Outgoing, Recipient
 from symbiote.core.errors import Invalid, NotFound, SymbioteError
 from symbiote.core.events import FileAttached, Sent, SentFile, ToolStarted
 from symbiote.core.inbound import Inbound, traits_of
 from symbiote.core.people import IPC, OWNER, ROOM, Chat
 from symbiote.core.rooms import to_room
+from symbiote.core.tools import ToolContext
 
 SECONDS = 120
 MOST_FILES = 20
@@ -27,6 +29,10 @@ class ChannelMessenger:
     services: Services
     rooms: Rooms
     ipc: IpcChannel
+    contacts: Contacts
+
+    def recipient(self, context: ToolContext, channel: str, to: str) -> Recipient:
+        return self.contacts.recipient(context, channel, to)
 
     async def send(self, message: Outgoing, untrusted: bool = False) -> str:
         """One attempt, so that the model learns whether it went."""
@@ -34,7 +40,7 @@ class ChannelMessenger:
         if not traits_of(chat).in_journal:
             async with asyncio.timeout(SECONDS):
                 sent_id = await self._service(chat.channel).send(replace(message, text=text))
-            self._note(chat, text, untrusted)
+            self._note(self.contacts.private_chat(chat), Sent(text, untrusted, message.id))
             return sent_id
         if message.files:
             raise Invalid(f"Over {chat.channel}, only text can be sent. For a file to this chat, use send_file.")
@@ -86,13 +92,11 @@ class ChannelMessenger:
                 replace(action, value=self.agent.sessions.redact(action.value))
             )
 
-    def _note(self, chat: Chat, text: str, untrusted: bool) -> None:
-        """So that "tell me more" works in that chat. One that is sending to itself has the call in its history."""
+    def _note(self, chat: Chat, sent: Sent) -> None:
+        """So that "tell me more" works in that chat, and a reply there does not say it again."""
         with suppress(SymbioteError):
-            if text and (session_id := latest_session_id(self.agent.sessions, chat)):
-                session = self.agent.session(session_id)
-                if not session.state.history.calls:
-                    session.record(Sent(text, untrusted))
+            if sent.text and (session_id := latest_session_id(self.agent.sessions, chat)):
+                self.agent.session(session_id).record(sent)
 
     def _service(self, name: str) -> Supervised:
         if name not in self.services:

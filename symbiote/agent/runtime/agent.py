@@ -44,6 +44,7 @@ class Agent:
         self.loaded: dict[str, Session] = {}
         self.watchers = Watchers()
         self.owner_last_wrote: str | None = None
+        self.script_last_wrote: str | None = None
         self._settings = settings
         self.memory_sync = loop.memory_sync
         self.runner = Runner(self.loaded, loop, commands, outbox, settings.max_concurrent)
@@ -117,7 +118,10 @@ class Agent:
                 *[ev.ReplyQueued(answer, message.chat, (message.id,), untrusted=message.untrusted)] * bool(answer),
             )
             if session.private and message.by_person and message.can_be_home and (state.first or message).can_be_home:
-                self.owner_last_wrote = session.id
+                if message.unattended:
+                    self.script_last_wrote = session.id
+                else:
+                    self.owner_last_wrote = session.id
             if message.id in state.waiting:
                 self.runner.dispatch(session, state.waiting[message.id])
             self._outbox.flush(session)

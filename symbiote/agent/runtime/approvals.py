@@ -49,7 +49,9 @@ class Approvals:
         asker = next((each for each in reversed(turn.messages) if each.by_person), None)
         here = session.private and asker is not None and not asker.chat_traits.peer
         sources = session.state.sources
-        if not here:  # Told first: after a crash in between, the owner is asked again rather than never.
+        home = self.home.attended() if asker and asker.unattended else None
+        unread = asker and home and home.state.first and home.state.first.chat != asker.chat
+        if unread or not here:  # Told first: after a crash in between, the owner is asked again rather than never.
             self.home.tell(question(asked, sources, f" in the chat {session.id}"), approval=asked.call_id)
         text = "That needs my owner's approval. I have asked." if asker else ""
         if here:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from weakref import WeakValueDictionary
 
+from symbiote.agent.gateways.contacts import Contacts
 from symbiote.agent.runtime.agent import Agent
 from symbiote.agent.runtime.attachments import Attachments
 from symbiote.agent.session.session_ids import chat_session_id
@@ -26,6 +27,7 @@ class ChannelInbox:
     agent: Agent
     people: People
     attachments: Attachments
+    contacts: Contacts
     _order: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
     _notices: RateLimit = field(default_factory=lambda: RateLimit(1))
 
@@ -53,6 +55,7 @@ class ChannelInbox:
         # A slow download must not let the next message of the chat overtake it.
         async with self._order.setdefault(chat.id, asyncio.Lock()):
             try:
+                self.contacts.learn(message, group)
                 await self._accept(inbound, message)
             except (Busy, StorageError) as error:
                 await self._refuse(inbound, error)

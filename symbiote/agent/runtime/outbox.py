@@ -53,11 +53,12 @@ class Outbox:
 
         async def keep_showing() -> None:
             while not ended.is_set():
-                await show("" if turn.opener.spoken else session.draft)
+                # After a message to this chat, the draft may be those words again.
+                await show("" if turn.opener.spoken or turn.sent else session.draft)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(ended.wait(), 1)
             reply = session.state.outcomes.get(turn.opener.id)
-            if reply and not reply.text:
+            if reply and not reply.shown:
                 await show(None)
 
         task = asyncio.create_task(keep_showing())
@@ -105,7 +106,7 @@ class Outbox:
                 message = Outgoing(
                     id=stable_id,
                     chat=reply.chat,
-                    text=reply.text,
+                    text=reply.shown,
                     draft=key,
                     approval=reply.approval,
                     spoken=reply.spoken,

@@ -5,6 +5,7 @@ import time
 from contextlib import AbstractContextManager
 
 from symbiote.agent.session import snapshots
+from symbiote.agent.session.repeats import unsaid
 from symbiote.agent.session.state import State
 from symbiote.agent.session.store import SessionStore
 from symbiote.agent.session.watchers import Feed, Watchers
@@ -39,7 +40,8 @@ class Session:
         self.draft = ""
         for seq, reply in self.state.unsent.items():  # The outbox holds the old reply between its attempts.
             if seq in state.unsent:
-                reply.text, reply.files = state.unsent[seq].text, state.unsent[seq].files
+                rewritten = state.unsent[seq]
+                reply.text, reply.unsaid, reply.files = rewritten.text, rewritten.unsaid, rewritten.files
                 state.unsent[seq] = reply
             else:
                 reply.files = ()
@@ -93,6 +95,8 @@ class Session:
         answers = tuple(dict.fromkeys([*(message.id for message in messages), *also]))
         reply = self.reply(messages[-1], text, answers, outcome, messages[-1].spoken and outcome == "answered")
         reply.untrusted |= untrusted
+        if turn.sent and outcome == "answered" and (rest := unsaid(text, turn.sent)) != text:
+            reply.unsaid = rest
         if turn.files and outcome != "stopped":
             reply.files = tuple(turn.files.values())
             reply.outcome = "answered" if outcome == "silent" else outcome

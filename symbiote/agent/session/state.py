@@ -1,5 +1,6 @@
 """A session as its events leave it. Running and recovering both go through `apply`, so they cannot disagree."""
 
+import json
 import time
 from collections import deque
 from dataclasses import dataclass, field
@@ -138,6 +139,8 @@ class State:
                         turn.asides.append(reply.text)
             case ev.ToolStarted():
                 history.started.add(event.call_id)
+                if turn and turn.sent and _takes_back(event):
+                    turn.sent.clear()
             case ev.ToolFinished():
                 show_result(history, turn, event)
             case ev.Folded() if turn:
@@ -152,10 +155,8 @@ class State:
             case ev.ReplyQueued():
                 self._settle(event)
             case ev.Sent():
-                self.notices.append(event)
+                self._note_sent(event, event.call_id)
                 self.question = None
-                if turn:
-                    turn.sent = True
             case ev.ReplyAttempted():
                 self.retrying = True
             case ev.FileAttached() if turn and event.file:
@@ -212,13 +213,20 @@ class State:
         else:
             self.waiting[message.id] = event
         if message.traits.verbatim:
-            self.notices.append(message)
+            self._note_sent(message, message.id)
         if message.by_person:
             self.heard = event.at
             if not event.command:
                 self.question = None
         if not event.command and message.traits.own_words:
             self._say(event, message.text, message.sender.name, message.untrusted or not message.sender.is_owner)
+
+    def _note_sent(self, sent: Inbound | ev.Sent, call_id: str) -> None:
+        """The model knows what its own call sent. It is told of the rest with the next message."""
+        if not (self.turn and call_id in self.history.started):
+            self.notices.append(sent)
+        elif FORGOTTEN not in sent.text:
+            self.turn.sent.append(sent.text)
 
     def _clear(self, seq: int) -> None:
         self.history = History(floor=seq)
@@ -255,7 +263,7 @@ class State:
         for message_id in reply.answers:
             self.outcomes[message_id] = reply
             self.waiting.pop(message_id, None)
-        if reply.text or reply.files:
+        if reply.shown or reply.files:
             self.unsent[reply.seq] = reply
         if self.turn and self.turn.opener.id in reply.answers and reply.outcome != "awaiting_approval":
             self.turn.replied = True
@@ -280,3 +288,10 @@ class State:
             self.unabsorbed.append(record)
             if record.by_agent and self.history.marks:
                 self.history.known[record.id] = self.history.marks[-1]
+
+
+def _takes_back(call: ev.ToolStarted) -> bool:
+    """Whether it may remove words that the turn has sent, which the reply must then be free to say."""
+    if call.tool == "message":
+        return json.loads(call.arguments).get("action") in ("edit", "delete")
+    return call.tool == "delete_message"

@@ -124,7 +124,9 @@ class Timeline:
                 return step("folded", text="Untrusted text from earlier turns was put away, and the model asked again.")
             case ev.Cleared():
                 return step("history cleared")
-            case ev.ReplyQueued() | ev.Sent() if event.text:
+            case ev.ReplyQueued() if event.shown:
+                return step("reply", text=event.shown)
+            case ev.Sent() if event.text:
                 return step("reply", text=event.text)
             case ev.FileAttached() if event.file:
                 return step("file", text=event.file.name)

@@ -37,8 +37,8 @@ class Turn:
     replied: bool = False
     nudged: bool = False
     """The model has been told once that silence is no answer here."""
-    sent: bool = False
-    """A tool has sent this chat a message."""
+    sent: list[str] = field(default_factory=list)
+    """What its own calls have sent to this chat."""
     files: dict[str, ev.SentFile] = field(default_factory=dict)
     """What goes out with its reply, by id."""
 

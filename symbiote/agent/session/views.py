@@ -68,8 +68,10 @@ def said(journal: Log) -> Iterator[Said]:
         if isinstance(event, Accepted) and event.message.traits.in_transcript:
             yield Said(event.seq, "user", event.message.text, iso(event.at))
         elif isinstance(event, ReplyQueued) and event.files and (first := opening(journal)):
-            yield Said(event.seq, "assistant", event.text, iso(event.at), files=downloads(first.session_id, event))
-        elif isinstance(event, ReplyQueued | Sent) and event.text:
+            yield Said(event.seq, "assistant", event.shown, iso(event.at), files=downloads(first.session_id, event))
+        elif isinstance(event, ReplyQueued) and event.shown:
+            yield Said(event.seq, "assistant", event.shown, iso(event.at))
+        elif isinstance(event, Sent) and event.text:
             yield Said(event.seq, "assistant", event.text, iso(event.at))
 
 

@@ -195,9 +195,12 @@ class Loop:
                 draft.reset()
 
     async def _answer(self, session: Session, answer: str) -> None:
-        text = spoken(answer)
+        text, turn = spoken(answer), session.state.turn
+        sent = turn.sent if turn else []
+        if turn and not text and turn.opener.traits.awaits_answer:
+            text = "\n\n".join(sent)  # That was its answer, for which a caller may be waiting.
         LiveDraft(session).show(text)
-        if answer.strip():
+        if answer.strip() or sent:
             await self.ending.end(session, text, "answered" if text else "silent")
         else:
             await self.ending.end(session, NO_WORDS, "failed", "empty")

@@ -9,6 +9,7 @@ from symbiote.agent.erasure.files import SavedFiles
 from symbiote.agent.erasure.forget import Forgetter
 from symbiote.agent.erasure.journals import Journals
 from symbiote.agent.erasure.names import Names
+from symbiote.agent.gateways.contacts import Contacts
 from symbiote.agent.gateways.messenger import ChannelMessenger
 from symbiote.agent.runtime.agent import Agent, Chore
 from symbiote.agent.runtime.approvals import Approvals
@@ -35,6 +36,7 @@ from symbiote.api.openai_threads import Threads
 from symbiote.channels.ipc import IpcChannel
 from symbiote.channels.rooms import Rooms
 from symbiote.channels.supervisor import Services
+from symbiote.channels.table import account_ids
 from symbiote.config.load import Config
 from symbiote.core.agents import Definition
 from symbiote.core.channels import Messenger
@@ -133,7 +135,10 @@ def add_agent(parts: ServiceRegistry, config: Config) -> None:
     parts.add(Reopener(agent.session), Stubs)
     parts.add(Approvals(agent, parts.add(HomeChat(agent, settings.home_session)), use(System)))
     parts.add(Threads(agent, parts.use(Storage)))
-    parts.add(ChannelMessenger(agent, use(Services), use(Rooms), use(IpcChannel)), Messenger)
+    contacts = Contacts(
+        settings.contacts, use(People), use(Services), use(Rooms), agent.sessions, use(System), account_ids
+    )
+    parts.add(ChannelMessenger(agent, use(Services), use(Rooms), use(IpcChannel), parts.add(contacts)), Messenger)
     servers = {name: server.status for name, server in use(Servers).items()}
     parts.add(StatusMonitor(settings.name, agent, use(Chain), use(Ledger), use(MemoryStore), outbox.channels, servers))
 
@@ -187,5 +192,6 @@ def chores(parts: ServiceRegistry) -> tuple[Chore, ...]:
         use(MemoryStore).tick,
         *([use(Slices).settle] if use(AgentRegistry).definitions else []),
         use(People).purge,
+        use(Contacts).learn_titles,
         *([use(Reflection).tick] if Reflection in parts else []),
     )

@@ -85,7 +85,7 @@ export class Transcript {
       case "reply.failed":
         return note(`A reply was not delivered: ${event.error}`);
       case "message.sent":
-        return answer(event, "Sent from another chat");
+        return answer(event, "Sent as a message");
       case "summary":
         return aside("The earlier conversation was summarised to make room", event.text);
       default:
