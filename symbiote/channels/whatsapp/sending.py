@@ -48,7 +48,7 @@ class Sender:
             for number, part in enumerate(parts):
                 key = f"{written(chat)}/{name}/{number}"
                 if key not in account.sent:
-                    quote = reply.reply_to if reply.chat.shared and not number else ""
+                    quote = "" if number else reply.reply_to
                     message = self._text(part, quote) if isinstance(part, str) else await self._file(part)
                     account.note_sent(key, (await self._client.send_message(chat, message)).ID)
                     account.uploads -= {getattr(each, "fileEncSHA256", b"") for _, each in message.ListFields()}
