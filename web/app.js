@@ -1,6 +1,7 @@
 // The frame: who is signed in, the navigation, and which view the address names.
 
 import { api, connection } from "./lib/api.js";
+import { loadChannels } from "./lib/channels.js";
 import { button, h, stylesheet } from "./lib/dom.js";
 import { icon } from "./lib/icons.js";
 import { signIn } from "./views/sign-in.js";
@@ -85,6 +86,7 @@ connection.addEventListener("sign-out", signOut);
 async function start() {
   try {
     me = await api.get("/me");
+    if (me.role === "owner") await loadChannels();
   } catch (error) {
     if (error.status === 0) connection.addEventListener("back", start, { once: true });
     else if (error.status !== 401) banner.textContent = error.message;

@@ -1,6 +1,7 @@
-"""Linking a channel to an account, as one of its devices."""
+"""The chat services, and linking one to an account as one of its devices."""
 
 import asyncio
+from typing import NotRequired
 
 from aiohttp import web
 from typing_extensions import TypedDict
@@ -9,6 +10,7 @@ from symbiote.api.routing import Routes
 from symbiote.api.wire import use
 from symbiote.channels.qr import as_svg
 from symbiote.channels.supervisor import Services
+from symbiote.channels.table import channel_types
 from symbiote.config.section import Section
 from symbiote.core.channels import Linkable
 from symbiote.core.errors import NotFound
@@ -36,6 +38,37 @@ class Group(TypedDict):
 
 class Groups(TypedDict):
     groups: list[Group]
+
+
+class LinkSteps(TypedDict):
+    steps: str
+    codeSteps: str
+    warning: str
+
+
+class ChannelView(TypedDict):
+    name: str
+    title: str
+    linking: NotRequired[LinkSteps]
+
+
+class Channels(TypedDict):
+    channels: list[ChannelView]
+
+
+@routes.get("/api/v1/channels")
+async def channels(request: web.Request) -> Channels:
+    """The chat services that run, and then the other built-in ones."""
+    running = list(use(request, Services))
+    declared = await asyncio.to_thread(channel_types, running)
+    listed = []
+    for name in dict.fromkeys([*running, *declared]):
+        kind = declared.get(name)
+        view = ChannelView(name=name, title=kind.title if kind else name)
+        if kind and (how := kind.linking):
+            view["linking"] = {"steps": how.steps, "codeSteps": how.code_steps, "warning": how.warning}
+        listed.append(view)
+    return {"channels": listed}
 
 
 @routes.get("/api/v1/channels/{name}/link")

@@ -76,6 +76,8 @@ def test_real_answers_have_the_described_shapes(agent, model):
     check("GET", "/v1/models/{id}", "nobody", status=404)
     check("POST", "ask", json={"text": "#steer"})
     check("POST", "tokens", json={"user": "sam", "expiresIn": 600})
+    assert {"name": "discord", "title": "Discord"} in check("GET", "channels")["channels"]
+    assert check("POST", "people", status=400, json={"channel": "discord", "id": "sam"})["error"]
     check("POST", "people", json={"channel": "discord", "id": "7", "as": "sam"})
     task = check("POST", "tasks", json={"text": "Stretch.", "cron": "0 9 * * *"})["id"]
     check("POST", "tasks/preview", json={"cron": "0 9 * * *"})

@@ -3,9 +3,6 @@
 import { button, dialog, h } from "./dom.js";
 import { icon } from "./icons.js";
 
-const CHANNELS = { http: "Web and API", discord: "Discord", whatsapp: "WhatsApp", room: "Rooms" };
-
-export const channelName = (name) => (Object.hasOwn(CHANNELS, name) ? CHANNELS[name] : name);
 export const badge = (text, kind = "") => h("span", { class: `badge ${kind}` }, text);
 export const tool = (name, label, action) =>
   button(icon(name), action, { class: "quiet", ariaLabel: label, title: label });

@@ -1,6 +1,7 @@
 // One conversation: its past, what happens now, and the box to write in.
 
 import { api, newId, url } from "../lib/api.js";
+import { channelName } from "../lib/channels.js";
 import { button, h, stylesheet, toast } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { composer } from "./chat/composer.js";
@@ -11,12 +12,11 @@ import { Transcript } from "./chat/transcript.js";
 import { undoButton } from "./chat/undo.js";
 
 const OPENERS = ["What can you do?", "Remember that I like short answers.", "Remind me to stretch in an hour."];
-const CHANNELS = { discord: "Discord", whatsapp: "WhatsApp" };
 
 function whyReadOnly(session, me) {
   if (!session) return "";
   if (!["http", "room"].includes(session.channel)) {
-    return `This chat takes place on ${CHANNELS[session.channel] ?? session.channel}, so here you can only read it.`;
+    return `This chat takes place on ${channelName(session.channel)}, so here you can only read it.`;
   }
   return session.audience === me.audience ? "" : "This is a guest's chat. You can read it, and only they can write.";
 }

@@ -1,12 +1,13 @@
 // The first run, and afterwards the state of everything that the daemon is connected to.
 
-import { api, connection } from "../lib/api.js";
+import { api, connection, url } from "../lib/api.js";
+import { channelName, services } from "../lib/channels.js";
 import { button, dialog, form, h, heading, toast } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { live } from "../lib/live.js";
-import { badge, channelName, row, section } from "../lib/rows.js";
+import { badge, row, section } from "../lib/rows.js";
+import { linkCard } from "./setup/link.js";
 import { providerFields } from "./setup/provider.js";
-import { linking } from "./setup/whatsapp.js";
 
 const TONES = { connected: "good", ok: "good", down: "bad", failing: "bad", linking: "warn", "cooling down": "warn" };
 
@@ -54,7 +55,8 @@ function stateRow(name, { state, detail, impaired, leftOut = {} }) {
 async function load() {
   const [status, setup] = await Promise.all([api.get("/status"), api.get("/setup")]);
   const { problems, providers, channels, mcpServers } = status;
-  const link = channels.whatsapp?.state === "linking" ? await api.get("/channels/whatsapp/link") : null;
+  const service = services.find(({ name, linking }) => linking && channels[name]?.state === "linking");
+  const link = service && { ...(await api.get(url`/channels/${service.name}/link`)), service };
   return { problems, providers, channels, mcpServers, setup, link };
 }
 
@@ -69,7 +71,7 @@ function draw({ problems, providers, channels, mcpServers, setup, link }, refres
   const servers = Object.entries(mcpServers).map(([name, each]) => stateRow(name, each));
   return [
     troubles.length > 0 && section("Needs your attention", troubles),
-    link?.svg && linking(link, refresh),
+    link?.svg && linkCard(link, refresh),
     section("Models", models, "No model is set up.", setup.canChoose && button("Choose a model", choose)),
     section("Channels", doors),
     section("MCP servers", servers, "None yet. An MCP server gives the agent more tools."),
@@ -77,7 +79,7 @@ function draw({ problems, providers, channels, mcpServers, setup, link }, refres
       "small",
       "To add or change any of these, edit ",
       h("code", "symbiote.json"),
-      " and restart. Discord and WhatsApp go under ",
+      " and restart. Chat services go under ",
       h("code", "channels"),
       ".",
     ),

@@ -2,7 +2,7 @@
 
 from symbiote.channels.declaration import ChannelType, Flag, SetupStep
 from symbiote.channels.discord.service import DiscordService
-from symbiote.channels.discord.settings import DiscordSettings
+from symbiote.channels.discord.settings import DiscordSettings, checked_id
 from symbiote.channels.discord.setup import set_up
 
 CHANNEL = ChannelType(
@@ -10,6 +10,7 @@ CHANNEL = ChannelType(
     settings=DiscordSettings,
     build=DiscordService,
     secrets=("token",),
+    account_ids=lambda typed: [checked_id(typed)],
     setup=SetupStep(
         help="Connect a Discord bot.",
         run=set_up,

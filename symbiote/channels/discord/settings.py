@@ -5,6 +5,7 @@ import re
 from pydantic import Field, field_validator
 
 from symbiote.channels.declaration import ChannelSettings
+from symbiote.core.errors import Invalid
 
 TOKEN_VARIABLE = "DISCORD_TOKEN"
 API = "https://discord.com/api/v10"
@@ -15,6 +16,12 @@ INTENT_CURE = f"The message content intent is off. At {PORTAL} open Bot and swit
 
 def is_id(text: str) -> bool:
     return bool(re.fullmatch(r"[0-9]{1,20}", text))
+
+
+def checked_id(typed: str) -> str:
+    if not is_id(text := typed.strip()):
+        raise Invalid(f'"{text}" is not a Discord id. In Developer Mode, right-click and choose Copy ID')
+    return text
 
 
 class DiscordSettings(ChannelSettings):
@@ -28,8 +35,7 @@ class DiscordSettings(ChannelSettings):
     @field_validator("owners", "guests", "groups")
     @classmethod
     def _ids_only(cls, ids: list[str]) -> list[str]:
-        ids = [each.strip() for each in ids]
-        for each in ids:
-            if not is_id(each):
-                raise ValueError(f'"{each}" is not a Discord id. In Developer Mode, right-click and choose Copy ID')
-        return ids
+        try:
+            return [checked_id(each) for each in ids]
+        except Invalid as error:
+            raise ValueError(str(error)) from None

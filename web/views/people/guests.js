@@ -1,10 +1,11 @@
 // Guests on the chat channels, and the strangers who wrote.
 
 import { api, url } from "../../lib/api.js";
+import { channelName, services } from "../../lib/channels.js";
 import { button, dialog, field, h } from "../../lib/dom.js";
 import { relative } from "../../lib/format.js";
 import { icon } from "../../lib/icons.js";
-import { badge, channelName, confirmed, row, section, tool } from "../../lib/rows.js";
+import { badge, confirmed, row, section, tool } from "../../lib/rows.js";
 
 const SAME = "Accounts and tokens with the same name are one guest, and share one memory.";
 const nameOf = (account) => account.name || account.id;
@@ -35,21 +36,17 @@ export function nameField(label, props = {}) {
 const admit = ({ channel, id }, name = "") => api.post("/people", { channel, id, as: name.trim() || null });
 
 async function add(refresh) {
-  const options = ["discord", "whatsapp"].map((name) => h("option", { value: name }, channelName(name)));
+  const options = services.map(({ name, title }) => h("option", { value: name }, title));
   const content = [
     field("Channel", h("select", { name: "channel" }, options)),
     field(
       "Account",
       h("input", { name: "id", required: true }),
-      "A Discord user id, or a number with its country code.",
+      "Their user id on that service, or a number with its country code.",
     ),
     nameField("Name (optional)"),
   ];
-  const submit = (values) => {
-    const id = values.id.replace(/[\s+()-]/g, "");
-    if (!/^\d+$/.test(id)) throw new Error("An account is given in digits, not by its user name.");
-    return admit({ channel: values.channel, id }, values.name);
-  };
+  const submit = ({ channel, id, name }) => admit({ channel, id: id.trim() }, name);
   if (await dialog("Admit a guest", content, "Admit", submit)) await refresh();
 }
 

@@ -1,9 +1,10 @@
 // The list of chats, with its search and its filter.
 
 import { api } from "../../lib/api.js";
+import { channelName } from "../../lib/channels.js";
 import { button, h, toast } from "../../lib/dom.js";
 import { live } from "../../lib/live.js";
-import { badge, channelName, empty } from "../../lib/rows.js";
+import { badge, empty } from "../../lib/rows.js";
 import { rename, sessionRow } from "./row.js";
 
 const PAGE = 50;
@@ -12,7 +13,7 @@ function chatRow(session, me, refresh) {
   const title = session.title || session.id;
   const other = session.audience.startsWith("group:") ? "group" : "guest";
   const badges = [
-    badge(session.channel === "http" ? "Web" : channelName(session.channel), session.channel),
+    session.channel === "http" ? badge("Web") : badge(channelName(session.channel), "channel"),
     session.audience !== me.audience && badge(other, "warn"),
   ];
   return sessionRow({ ...session, title }, refresh, { badges, action: rename(session.id, title, refresh) });
