@@ -105,6 +105,9 @@ class ScheduleGateway(Protocol):
     def home(self) -> tuple[Inbound, float]:
         """An empty message to the home chat, and when the owner last wrote there."""
 
+    def unsaid(self, session_id: str, text: str, since: float) -> str:
+        """The text without what the agent has sent to that chat from this time on."""
+
     async def post(self, message: Inbound) -> None:
         """Returns once it is on disk, however long that takes."""
 

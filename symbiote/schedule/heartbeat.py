@@ -54,7 +54,8 @@ class Heartbeats:
         if repeated and told:
             self._table.put(replace(told, last_seen=self.runs.clock.now()))
             return Result("repeated")
-        await self._gateway.post(replace(run.report, id=run.key, text=result.text, untrusted=result.untrusted))
+        if text := self._gateway.unsaid(run.report.session_id, result.text, run.started):
+            await self._gateway.post(replace(run.report, id=run.key, text=text, untrusted=result.untrusted))
         self._table.put(Told(key, run.session_id, run.key, self.runs.clock.now()))
         return result
 

@@ -33,6 +33,9 @@ class FakeErrands:
     def home(self):
         return self.address(OWNER, "main"), self.heard()
 
+    def unsaid(self, session_id, text, since):
+        return text
+
     async def post(self, message):
         self.posted.setdefault((message.session_id, message.id), message)
         if self.hangs_after == message.session_id:

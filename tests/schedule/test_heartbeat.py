@@ -65,6 +65,14 @@ def test_news_reaches_the_home_chat_and_its_history_but_not_twice(world):
     assert "pressure is LOW!" in daemon.http.get("rooms/heartbeat-log/messages").text
 
 
+def test_news_that_a_heartbeat_has_sent_itself_does_not_come_again(world):
+    daemon, model = world
+    (daemon.workspace / "HEARTBEAT.md").write_text(CHECKLIST, encoding="utf-8")
+    daemon.say("Hello.", "tablet")
+    model.on("#beat", call("message", channel="http", chatId="tablet", content="It is cold."), "It is cold. Call in.")
+    assert beat(daemon) == "answered" and daemon.transcript("tablet") == ["Noted.", "It is cold.", "Call in."]
+
+
 def test_a_held_call_is_asked_about_in_the_home_chat(world):
     daemon, model = world
     (daemon.workspace / "HEARTBEAT.md").write_text(CHECKLIST, encoding="utf-8")

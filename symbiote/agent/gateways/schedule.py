@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from symbiote.agent.session.authority import Authority
 from symbiote.agent.session.host import SessionHost
+from symbiote.agent.session.repeats import unsaid
 from symbiote.agent.session.session import Session
 from symbiote.agent.session.session_ids import main_id
 from symbiote.agent.session.state import State
@@ -13,7 +15,7 @@ from symbiote.agent.session.store import opening
 from symbiote.agent.turn.memory_sync import MemorySync
 from symbiote.channels.http import chat_of
 from symbiote.core.errors import Busy, Forbidden, StorageError, SymbioteError
-from symbiote.core.events import Event
+from symbiote.core.events import Accepted, Event, Sent
 from symbiote.core.inbound import Inbound, traits_of
 from symbiote.core.people import OWNER, Person
 from symbiote.core.schedule import Result, RunOutcome
@@ -51,6 +53,15 @@ class AgentScheduleGateway:
         session = self.home_chat() or self.agent.session(main_id(self.agent.sessions, OWNER))
         chat = session.state.first.chat if session.state.first else chat_of(session.id)
         return Inbound(session_id=session.id, text="", sender=OWNER, chat=chat, source="notice"), session.state.heard
+
+    def unsaid(self, session_id: str, text: str, since: float) -> str:
+        sent = []
+        for event in takewhile(lambda each: each.at >= since, self.agent.sessions.journal(session_id).backwards()):
+            if isinstance(event, Sent):
+                sent.append(event.text)
+            elif isinstance(event, Accepted) and event.message.traits.verbatim:
+                sent.append(event.message.text)
+        return unsaid(text, sent[::-1])
 
     async def post(self, message: Inbound) -> None:
         while True:
