@@ -50,6 +50,7 @@ class TelegramMethods:
             "sendVoice": partial(self._upload, "voice", 50),
             "sendPhoto": partial(self._upload, "photo", 10),
             "editMessageText": self._edit,
+            "editMessageReplyMarkup": self._edit_buttons,
             "deleteMessage": lambda given: bool(self.messages.pop(self._message(given)["message_id"])),
             "setMessageReaction": self._react,
             "answerCallbackQuery": lambda given: bool(given["callback_query_id"]),
@@ -63,8 +64,8 @@ class TelegramMethods:
         return [each["text"] for each in self.posts(where) if "text" in each]
 
     def new_message(self, sender: int, where: int, **more: Any) -> Json:
-        message = {"message_id": next(self._ids), "date": int(time.time()), "from": user(sender), "chat": chat(where)}
-        message |= more
+        message: Json = {"message_id": next(self._ids), "date": int(time.time())}
+        message |= {"from": user(sender), "chat": chat(where), **more}
         self.messages[message["message_id"]] = message
         return message
 
@@ -117,6 +118,13 @@ class TelegramMethods:
         if message["given"].get("text") == given["text"]:
             raise bad_request("message is not modified")
         message.update(text=shown_text(given), given=given)
+        return True
+
+    def _edit_buttons(self, given: Json) -> bool:
+        message = self._message(given)
+        if message["given"].get("reply_markup") == given.get("reply_markup"):
+            raise bad_request("message is not modified")
+        message["given"] = {name: value for name, value in message["given"].items() if name != "reply_markup"} | given
         return True
 
     def _react(self, given: Json) -> bool:

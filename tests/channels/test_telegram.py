@@ -154,8 +154,8 @@ async def test_a_file_that_ends_the_daemon_each_time_is_given_up(server, running
     tried = []
 
     async def inbox(message):
-        tried.append(message.addressed)
-        if message.addressed:
+        tried.append(message.unreadable)
+        if message.attachments:
             await asyncio.Event().wait()
         return True
 
@@ -164,7 +164,7 @@ async def test_a_file_that_ends_the_daemon_each_time_is_given_up(server, running
         async with running(inbox):
             await until(lambda count=count: len(tried) == count and not server.updates)
     async with running(inbox):
-        assert "could not read that file" in (await until(lambda: server.texts(OWNER)))[0]
+        await until(lambda: "could not read that file" in tried[-1])
 
 
 async def test_a_supergroup_goes_on_as_the_same_chat(server, running, heard):

@@ -25,6 +25,7 @@ QUICK_SECONDS = 0.25
 ALBUM_SECONDS = 1
 """Nothing marks an album's last part, so it ends with a silence this long."""
 TRIES = 3
+FATAL = "I could not read that file: I stopped each time that I tried."
 
 
 @dataclass
@@ -50,10 +51,23 @@ class Entry:
     stopped: bool = False
     attempt: asyncio.Timeout | None = None
 
+    def for_inbox(self) -> Incoming:
+        if self.stopped:  # Of a message that is not addressed, the inbox keeps the words and fetches no file.
+            return replace(self.message, addressed=False)
+        if self.fatal and self.message.attachments:
+            return replace(self.message, attachments=(), unreadable=FATAL)
+        return self.message
+
+    def stop(self) -> None:
+        """Give up the download or transcription, which /stop would otherwise wait behind."""
+        if self.attempt and not self.stopped:
+            self.attempt.reschedule(0)
+        self.stopped = True
+
 
 class Backlog:
-    def __init__(self, table: Table, translator: Translator, hand_over: Callable[[Incoming, bool], Awaitable[None]]):
-        """`hand_over` is also told whether the message's files have proved fatal."""
+    def __init__(self, table: Table, translator: Translator, hand_over: Callable[[Incoming, Json], Awaitable[None]]):
+        """`hand_over` is given each message and its first update."""
         self._table, self._translator, self._hand_over = table, translator, hand_over
         self._entries: dict[asyncio.Task[None], Entry] = {}
         self._order: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -115,9 +129,11 @@ class Backlog:
                 return True
             earlier = any(int(each) < int(key) for each in entry.updates)
             if message.text.lower() == "/stop" and entry.message.attachments and earlier:
-                _stop(entry)
+                entry.stop()
         entry = Entry({key: update}, message, album, fatal)
-        if not message.attachments:  # Files wait until they are on record, so that a crash on one is counted.
+        if not (
+            message.attachments or album
+        ):  # Files go on record first, so that a crash on one is counted.
             entry.ready.set()
         self._entries[asyncio.create_task(self._deliver(entry))] = entry
         return True
@@ -137,9 +153,7 @@ class Backlog:
             for tries in range(TRIES):
                 try:
                     async with asyncio.timeout(None) as entry.attempt:
-                        # Of a message that is not addressed, the inbox keeps the words and fetches no file.
-                        message = replace(entry.message, addressed=False) if entry.stopped else entry.message
-                        await self._hand_over(message, entry.fatal)
+                        await self._hand_over(entry.for_inbox(), next(iter(entry.updates.values())))
                     break
                 except Stopping:
                     return  # It stays, for the next start.
@@ -159,10 +173,3 @@ class Backlog:
             with suppress(StorageError):  # Then it is handed over again at the next start, which does no harm.
                 self._table.remove(Waiting, *kept)
                 await self._table.purge()  # No copy may outlast what /forget erases.
-
-
-def _stop(entry: Entry) -> None:
-    """Give up the download or transcription, which /stop would otherwise wait behind."""
-    if entry.attempt and not entry.stopped:
-        entry.attempt.reschedule(0)
-    entry.stopped = True

@@ -20,8 +20,8 @@ FILES = {
 
 def read(message: Json, me: Json) -> tuple[str, bool]:
     """The text, with the addresses of its links and without the bot's name; and whether it named the bot."""
-    units = message.get("text", message.get("caption", "")).encode("utf-16-le", "replace")
-    entities, handle = message.get("entities", message.get("caption_entities", [])), f"@{me['username']}".lower()
+    units = (message.get("text") or message.get("caption", "")).encode("utf-16-le", "replace")
+    entities, handle = message.get("entities") or message.get("caption_entities", []), f"@{me['username']}".lower()
     edits, named = [], False
     for entity in entities:
         # Offsets count UTF-16 units.

@@ -5,7 +5,7 @@ import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 
-from symbiote.channels.telegram.api import BotApi, NoSuchMethod, Refused
+from symbiote.channels.telegram.api import BotApi, Json, NoSuchMethod, Refused
 from symbiote.channels.telegram.chats import Chats
 from symbiote.channels.telegram.markup import render_draft
 from symbiote.core.errors import SymbioteError
@@ -43,7 +43,7 @@ class Drafts:
         turn.shown, turn.draft_due = text, now + DRAFT_SECONDS
         if not (text.strip() and (html := await render_draft(text))):
             return
-        draft = {"draft_id": zlib.crc32(key.encode()) // 2 or 1, "text": html, "parse_mode": "HTML"}
+        draft: Json = {"draft_id": zlib.crc32(key.encode()) // 2 or 1, "text": html, "parse_mode": "HTML"}
         try:
             await self._api.call("sendMessageDraft", wait=False, **draft, **address)
         except NoSuchMethod:

@@ -12,6 +12,8 @@ from symbiote.core.commands import COMMANDS
 
 COMMAND = re.compile(r"/(\w+)(@\w+)?(?:\s|$)")
 NOT_THEIR_WORDS = ("forward_origin", "forward_date", "via_bot")
+LARGEST_DOWNLOAD = 20 * 2**20
+TOO_LARGE = "That file is too large. Telegram lets a bot download up to 20 MB."
 
 
 @dataclass
@@ -59,9 +61,12 @@ class Translator:
         quote = first.get("quote", {}).get("text") or _lines(read(replied, self.me)[0], *describe(replied))
         to_us = mentioned or replied.get("from", {}).get("id") == self.me["id"]
         said = self._said(message_key(first), first, _sender(first), text or ("" if files else "[mentioned you]"))
-        return said and replace(
-            said, addressed=to_us or not said.chat.shared, quoted=_lines(shared, quote), attachments=files
-        )
+        if not said:
+            return None
+        said = replace(said, addressed=to_us or not said.chat.shared, quoted=_lines(shared, quote))
+        if said.addressed and any(each.size > LARGEST_DOWNLOAD for each in files):
+            return replace(said, unreadable=TOO_LARGE)
+        return replace(said, attachments=files)
 
     def _edit(self, message: Json) -> Incoming | None:
         """The agent sees the new words and starts nothing, so that mending a typo does not do a job twice."""

@@ -5,16 +5,14 @@ import logging
 import time
 from collections.abc import Coroutine
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from symbiote.channels.telegram.api import BotApi, Json, SecondPoller
 from symbiote.channels.telegram.backlog import ALBUM_SECONDS, Backlog
 from symbiote.channels.telegram.chats import Chats
 from symbiote.channels.telegram.incoming import Translator
-from symbiote.channels.telegram.posts import Posts
 from symbiote.core.backoff import Backoff
-from symbiote.core.channels import ChannelStatus, Inbox, Incoming, Outgoing
+from symbiote.core.channels import ChannelStatus, Inbox, Incoming
 from symbiote.core.commands import COMMANDS
 from symbiote.core.errors import SymbioteError
 from symbiote.storage.interface import Table
@@ -25,14 +23,11 @@ POLL_SECONDS = 25
 FIRST_CONFLICT_PAUSE = 5
 KINDS = ["message", "edited_message", "callback_query", "message_reaction", "my_chat_member"]
 MENU = [{"command": name, "description": about} for name, about in COMMANDS.items()]
-LARGEST_DOWNLOAD = 20 * 2**20
-TOO_LARGE = "That file is too large. Telegram lets a bot download up to 20 MB."
-FATAL = "I could not read that file: I stopped each time that I tried."
 
 
 class Poller:
-    def __init__(self, api: BotApi, chats: Chats, posts: Posts, inbox: Inbox) -> None:
-        self._api, self._chats, self._posts, self._inbox = api, chats, posts, inbox
+    def __init__(self, api: BotApi, chats: Chats, inbox: Inbox) -> None:
+        self._api, self._chats, self._inbox = api, chats, inbox
         self._asides: set[asyncio.Task[None]] = set()
         self._has_menu: set[int] = set()
         self._problem: ChannelStatus | None = ChannelStatus("connecting")
@@ -89,18 +84,16 @@ class Poller:
                 if self._chats.admits(self._chats.chat_of(event), str(user)):
                     self._aside(self._chats.check(self._api))
 
-    async def _hand_over(self, message: Incoming, fatal: bool) -> None:
-        refusal = FATAL if fatal and message.attachments else ""
-        if any(each.size > LARGEST_DOWNLOAD for each in message.attachments):
-            refusal = TOO_LARGE
-        # With a refusal for its answer, the agent only sees the words.
-        if not await self._inbox(replace(message, addressed=False) if refusal else message):
+    async def _hand_over(self, message: Incoming, update: Json) -> None:
+        if not await self._inbox(message):
             return
-        if refusal and message.addressed:
-            await self._posts.send(Outgoing(id=f"refusal-{message.id}", chat=message.chat, text=refusal))
-        if message.id.startswith("press-"):
-            self._aside(self._api.call("answerCallbackQuery", callback_query_id=message.id.removeprefix("press-")))
         self._aside(self._show_menu(message.chat.id))
+        if press := update.get("callback_query"):
+            self._aside(self._api.call("answerCallbackQuery", callback_query_id=press["id"]))
+            # After Always the call may still wait, since not every call can be allowed always.
+            if message.user_ids[0] in self._chats.roster.owners and not message.text.endswith(" always"):
+                question = {"chat_id": press["message"]["chat"]["id"], "message_id": press["message"]["message_id"]}
+                self._aside(self._api.call("editMessageReplyMarkup", **question))
 
     async def _show_menu(self, *chat_ids: str) -> None:
         """Chat by chat, so that a stranger sees none. Telegram takes it only for somebody who has written."""

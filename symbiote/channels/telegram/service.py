@@ -32,7 +32,7 @@ class TelegramService:
         return self._poller.status() if self._poller else ChannelStatus("connecting")
 
     async def run(self, inbox: Inbox) -> None:
-        self._poller = Poller(self._api, self._chats, self._posts, inbox)
+        self._poller = Poller(self._api, self._chats, inbox)
         async with self._api:
             await self._poller.run(self._table)
 
