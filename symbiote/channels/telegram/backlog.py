@@ -131,9 +131,7 @@ class Backlog:
             if message.text.lower() == "/stop" and entry.message.attachments and earlier:
                 entry.stop()
         entry = Entry({key: update}, message, album, fatal)
-        if not (
-            message.attachments or album
-        ):  # Files go on record first, so that a crash on one is counted.
+        if not (message.attachments or album):  # Files go on record first, so that a crash on one is counted.
             entry.ready.set()
         self._entries[asyncio.create_task(self._deliver(entry))] = entry
         return True
