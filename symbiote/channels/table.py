@@ -17,6 +17,7 @@ from symbiote.core.errors import Invalid
 ENTRY_POINTS = "symbiote.channels"
 BUILT_IN = {
     "discord": "symbiote.channels.discord.channel:CHANNEL",
+    "slack": "symbiote.channels.slack.channel:CHANNEL",
     "telegram": "symbiote.channels.telegram.channel:CHANNEL",
     "whatsapp": "symbiote.channels.whatsapp.channel:CHANNEL",
 }

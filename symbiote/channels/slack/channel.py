@@ -1,0 +1,24 @@
+"""What Slack declares."""
+
+from symbiote.channels.declaration import ChannelType, Flag, SetupStep
+from symbiote.channels.slack.service import MODULES, SlackService
+from symbiote.channels.slack.settings import SlackSettings
+from symbiote.channels.slack.setup import set_up
+
+CHANNEL = ChannelType(
+    title="Slack",
+    settings=SlackSettings,
+    build=SlackService,
+    secrets=("bot_token", "app_token"),
+    extra_modules=MODULES,
+    setup=SetupStep(
+        help="Connect a Slack app.",
+        run=set_up,
+        flags=(
+            Flag("bot-token", "TOKEN", "The bot token, xoxb-...", secret=True),
+            Flag("app-token", "TOKEN", "The app-level token, xapp-...", secret=True),
+            Flag("owner", "ID", "Your Slack member id"),
+        ),
+        then="send the app a direct message (in Slack, commands start with !, as in !help)",
+    ),
+)
