@@ -19,6 +19,7 @@ BUILT_IN = {
     "discord": "symbiote.channels.discord.channel:CHANNEL",
     "slack": "symbiote.channels.slack.channel:CHANNEL",
     "telegram": "symbiote.channels.telegram.channel:CHANNEL",
+    "matrix": "symbiote.channels.matrix.channel:CHANNEL",
     "whatsapp": "symbiote.channels.whatsapp.channel:CHANNEL",
 }
 
