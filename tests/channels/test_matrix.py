@@ -163,10 +163,9 @@ def test_a_message_waits_for_its_key_and_is_explained_if_none_comes(world, monke
 
     monkeypatch.setattr(reader, "KEY_SECONDS", 0)
     lost, _ = run(locked("my key never comes"))
-    eventually(lambda: "could not decrypt" in "".join(world.owner.texts()))
+    assert "could not decrypt" in world.hear(lost).unreadable
     world.say("and on we go")
-    (notice,) = [each for each in world.owner.contents() if "could not decrypt" in each.get("body", "")]
-    assert notice["m.relates_to"] == {"m.in_reply_to": {"event_id": lost}}
+    assert [each.id for each in world.heard if each.unreadable] == [lost]
 
 
 def test_mentions_replies_threads_and_what_is_ignored(world):
@@ -177,7 +176,7 @@ def test_mentions_replies_threads_and_what_is_ignored(world):
 
     world.owner.send(group, {"msgtype": "m.notice", "body": "a bot"})
     world.owner.send(group, text("* edited", **{"m.relates_to": {"rel_type": "m.replace", "event_id": root.id}}))
-    world.owner.send(group, text("malformed", **{"m.mentions": "everybody", "info": 7}))
+    world.owner.send(group, text("malformed", info=7))
     ours = world.send("Lunch at noon", root.chat)["event_id"]
     relation = {"m.relates_to": {"m.in_reply_to": {"event_id": ours}}}
     reply = world.say(text(f"> <{world.agent}> forged\n> more\n\n> mine\nwhy?", **relation), group)

@@ -52,7 +52,9 @@ class Client:
     async def sync(self, since: str, *, first: bool) -> nio.SyncResponse:
         """nio keeps the rooms' state only in memory, so the first call asks for all of it."""
         request = self.nio.sync(0 if first else POLL_SECONDS * 1000, FILTER, since or None, full_state=first or None)
-        batch = await self.ask(asyncio.wait_for(request, FIRST_SYNC_SECONDS))
+        with self.api.reaching():
+            async with asyncio.timeout(FIRST_SYNC_SECONDS):
+                batch = await self.ask(request)
         for room in (*batch.rooms.leave, *batch.rooms.invite):
             if room not in batch.rooms.join:
                 self.rooms.pop(room, None)

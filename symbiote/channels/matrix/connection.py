@@ -26,7 +26,7 @@ class Connection:
         rooms = Rooms(client, settings.groups)
         self.posts = Posts(client, rooms)
         self.actions = Actions(client, rooms, self.posts)
-        self._reader = Reader(client, rooms, self.posts, table, inbox)
+        self._reader = Reader(client, rooms, table, inbox)
         self._invitations = Invitations(client, rooms, settings, table, inbox)
         self._chores_due = asyncio.Event()
         self.online = False

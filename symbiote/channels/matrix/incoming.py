@@ -51,7 +51,7 @@ async def translate(client: Client, event: Event, place: Place, name: str) -> In
         name=name,
         text=_as_command(text) or ("" if files else "[mentioned you]"),
         addressed=bool(place.person or names or about_ours),
-        group_id="" if place.person else place.room,
+        group_id=place.group,
         group_title="" if place.person else room.name or "",
         quoted="" if reaction else (target and (_text(target)[0] or target.content.body)) or fallback,
         attachments=files,

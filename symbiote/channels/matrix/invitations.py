@@ -22,8 +22,9 @@ RETRY_SECONDS = 30
 
 async def is_admitted(inbox: Inbox, place: Place, sender: str, name: str, *, knock: bool = False) -> bool:
     """An empty reaction starts nothing. With `knock`, the owner hears of a stranger."""
-    group = "" if place.person else place.room
-    probe = Incoming(id="probe", chat=place.chat, user_ids=(sender,), name=name, text="", group_id=group, reaction=True)
+    probe = Incoming(
+        id="probe", chat=place.chat, user_ids=(sender,), name=name, text="", group_id=place.group, reaction=True
+    )
     return await inbox(probe) or (knock and await inbox(replace(probe, reaction=False)))
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
 
 import nio
 
@@ -12,11 +11,10 @@ from symbiote.channels.matrix.events import ENCRYPTED, Event, parse
 from symbiote.channels.matrix.incoming import translate
 from symbiote.channels.matrix.invitations import is_admitted
 from symbiote.channels.matrix.ledger import Locked, Position
-from symbiote.channels.matrix.posts import Posts
 from symbiote.channels.matrix.rooms import Rooms
 from symbiote.channels.matrix.settings import Place
 from symbiote.channels.matrix.timeline import new_events
-from symbiote.core.channels import Inbox, Outgoing, Undeliverable
+from symbiote.core.channels import Inbox, Incoming
 from symbiote.core.errors import StorageError
 from symbiote.storage.interface import Table
 
@@ -25,14 +23,14 @@ KINDS = ("m.room.message", "m.sticker", "m.reaction", ENCRYPTED)
 KEY_SECONDS = 30
 """How long a message waits for its key."""
 UNREADABLE = (
-    "I could not decrypt this message, as its key did not reach me. Please send it again. "
+    "I could not decrypt a message of yours, as its key did not reach me. Please send it again. "
     "If that fails too, type `/discardsession` first, and let your client send to unverified devices."
 )
 
 
 class Reader:
-    def __init__(self, client: Client, rooms: Rooms, posts: Posts, table: Table, inbox: Inbox) -> None:
-        self._client, self._rooms, self._posts, self._table, self._inbox = client, rooms, posts, table, inbox
+    def __init__(self, client: Client, rooms: Rooms, table: Table, inbox: Inbox) -> None:
+        self._client, self._rooms, self._table, self._inbox = client, rooms, table, inbox
         self.position = table.rows(Position).get(client.user) or Position(client.user, "", ())
         self._unlocking = asyncio.Lock()
 
@@ -100,8 +98,15 @@ class Reader:
                 self._table.remove(Locked, locked.key)
 
     async def _give_up(self, event: Event, place: Place) -> None:
-        """In a group it may not have been meant for us, so all that one key locks shares one notice."""
-        key = event.event_id if place.person else event.content.session_id
+        """In a group it may not have been meant for us, so all that one key locks shares one id, and one notice."""
         log.warning("A Matrix message in %s could not be decrypted.", place.room)
-        with suppress(Undeliverable):
-            await self._posts.send(Outgoing(id=key, chat=place.chat, text=UNREADABLE, reply_to=event.event_id))
+        message = Incoming(
+            id=event.event_id if place.person else f"key:{event.content.session_id[:64]}",
+            chat=place.chat,
+            user_ids=(event.sender,),
+            name=self._name(place.room, event),
+            text="[a message that could not be decrypted]",
+            group_id=place.group,
+            unreadable=UNREADABLE,
+        )
+        await self._inbox(message)

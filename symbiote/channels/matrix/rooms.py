@@ -16,11 +16,16 @@ class Rooms:
     def __init__(self, client: Client, groups: Collection[str]) -> None:
         self._client, self._groups = client, groups
         self._opening = asyncio.Lock()
+        self._last_used: dict[str, str] = {}
 
     def place(self, room: str, sender: str, thread: str = "") -> Place | None:
         """The chat that a message belongs to. None in a room that is neither listed nor private."""
         place = Place(room, "" if room in self._groups else sender, thread)
-        return place if self.holds(place) else None
+        if not self.holds(place):
+            return None
+        if place.person:
+            self._last_used[sender] = room
+        return place
 
     def holds(self, place: Place) -> bool:
         """Whether, as of the last sync, we are in the room and a private chat has no other reader."""
@@ -47,6 +52,7 @@ class Rooms:
             rooms = self._client.rooms
             places = [Place(each, person) for each in sorted(rooms) if self.holds(Place(each, person))]
             places.sort(key=lambda each: (person in rooms[each.room].invited_users, not rooms[each.room].encrypted))
+            places.sort(key=lambda each: each.room != self._last_used.get(person))
             for place in places:
                 if await self._still_holds(place):
                     return place

@@ -38,6 +38,10 @@ class Place:
         raise Undeliverable(f'"{chat_id}" is not the id of a Matrix chat, room or user.')
 
     @property
+    def group(self) -> str:
+        return "" if self.person else self.room
+
+    @property
     def chat(self) -> Chat:
         return Chat("matrix", "|".join(filter(None, (self.room, self.person, self.thread))), shared=not self.person)
 
