@@ -17,9 +17,9 @@ from symbiote.core.errors import Invalid
 ENTRY_POINTS = "symbiote.channels"
 BUILT_IN = {
     "discord": "symbiote.channels.discord.channel:CHANNEL",
+    "matrix": "symbiote.channels.matrix.channel:CHANNEL",
     "slack": "symbiote.channels.slack.channel:CHANNEL",
     "telegram": "symbiote.channels.telegram.channel:CHANNEL",
-    "matrix": "symbiote.channels.matrix.channel:CHANNEL",
     "whatsapp": "symbiote.channels.whatsapp.channel:CHANNEL",
 }
 

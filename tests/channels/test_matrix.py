@@ -294,3 +294,12 @@ def test_init_proves_the_password_before_it_writes(daemon):
     section = json.loads((daemon.home / "symbiote.json").read_text())["channels"]["matrix"]
     assert (section["user"], section["owners"], section["password"]) == (user, ["@me:localhost"], "${MATRIX_PASSWORD}")
     assert read_env(daemon.home / ".env")["MATRIX_PASSWORD"] == PASSWORD
+
+
+def test_doctor_tells_of_a_wrong_password(daemon):
+    user = register("doctored", inhibit_login=True)["user_id"]
+    daemon.configure(channels={"matrix": {"homeserver": synapse(), "user": user, "password": "not-the-password"}})
+    daemon.start()
+    eventually(lambda: daemon.http.get("status").json()["channels"]["matrix"]["state"] == "down")
+    assert "refused the password" in " ".join(daemon.run("doctor").stdout.split())
+    assert not daemon.files_with("not-the-password")

@@ -57,7 +57,7 @@ class Connection:
     async def _do_chores(self) -> None:
         """These may wait for a sync, so the sync loop cannot do them."""
         while True:
-            waiting = self.online and (self._table.rows(Invitation) or self._table.rows(Locked))
+            waiting = self.online and any(self._table.rows(kind) for kind in (Invitation, Locked))
             with suppress(TimeoutError):
                 async with asyncio.timeout(CHORE_SECONDS if waiting else None):
                     await self._chores_due.wait()

@@ -8,7 +8,6 @@ from symbiote.channels.matrix.api import Json
 from symbiote.channels.matrix.settings import EVENT, USER
 
 ENCRYPTED = "m.room.encrypted"
-VOICE = "org.matrix.msc3245.voice"
 
 
 class Target(BaseModel):
@@ -42,7 +41,7 @@ class Content(BaseModel):
     info: Info | None = None
     geo_uri: str = ""
     session_id: str = ""
-    voice: Any = Field(default=None, alias=VOICE)
+    voice: Any = Field(default=None, alias="org.matrix.msc3245.voice")
     mentions: Mentions | None = Field(default=None, alias="m.mentions")
     relation: Relation | None = Field(default=None, alias="m.relates_to")
 

@@ -10,7 +10,6 @@ from nio.crypto.attachments import encrypt_attachment
 
 from symbiote.channels.matrix.api import Json, path
 from symbiote.channels.matrix.client import Client
-from symbiote.channels.matrix.events import VOICE
 from symbiote.channels.matrix.markup import contents, quiet
 from symbiote.channels.matrix.rooms import Rooms
 from symbiote.channels.matrix.settings import EVENT, Place
@@ -58,7 +57,7 @@ class Posts:
         content: Json = {"msgtype": msgtype, "body": quiet(file.name), "info": info}
         if file.voice:
             info["duration"] = round(file.seconds * 1000)
-            content |= {VOICE: {}, "org.matrix.msc1767.audio": {"duration": info["duration"]}}
+            content |= {"org.matrix.msc3245.voice": {}, "org.matrix.msc1767.audio": {"duration": info["duration"]}}
         if not self._client.rooms[room].encrypted:
             return content | {"url": await api.upload(file.data, file.mime)}
         sealed, keys = await asyncio.to_thread(encrypt_attachment, file.data)
