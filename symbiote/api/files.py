@@ -7,12 +7,12 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from symbiote.agent.runtime.attachments import LARGEST
 from symbiote.api.parsing import Query
 from symbiote.api.routing import Routes
 from symbiote.api.sessions import visible_journal
 from symbiote.api.wire import use
 from symbiote.core import events as ev
+from symbiote.core.channels import LARGEST_FILE
 from symbiote.core.errors import NotFound
 from symbiote.core.messages import Image
 from symbiote.security.workspace import Workspace
@@ -42,7 +42,7 @@ class FileQuery(Query):
 async def file(request: web.Request, query: FileQuery) -> Annotated[web.Response, "*/*"]:
     """The workspace file at `path`. Audio and plain pictures are shown; all else is a download."""
     path = query.path
-    data = await asyncio.to_thread(use(request, Workspace).read_bytes, path, 4 * LARGEST)
+    data = await asyncio.to_thread(use(request, Workspace).read_bytes, path, 4 * LARGEST_FILE)
     kind, name = PLAYED.get(PurePath(path).suffix.lower()), quote(PurePath(path).name, safe="")
     headers = INERT | {"Content-Disposition": f"{'inline' if kind else 'attachment'}; filename*=UTF-8''{name}"}
     return web.Response(body=data, content_type=kind or "application/octet-stream", headers=headers)

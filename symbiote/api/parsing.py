@@ -9,15 +9,14 @@ from aiohttp.http_exceptions import HttpProcessingError
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from symbiote.agent.runtime.attachments import LARGEST
 from symbiote.config.section import validate
-from symbiote.core.channels import Attachment
+from symbiote.core.channels import LARGEST_FILE, Attachment
 from symbiote.core.errors import Invalid, TooLarge
 from symbiote.core.inbound import SESSION_ID, check_session_id
 from symbiote.core.text import shorten
 
 LARGEST_BODY = 2 * 1024 * 1024
-MOST_FILES, LARGEST_IN_ALL = 10, 2 * LARGEST
+MOST_FILES, LARGEST_IN_ALL = 10, 2 * LARGEST_FILE
 SessionId = Annotated[str, AfterValidator(check_session_id), Field(json_schema_extra={"pattern": f"^{SESSION_ID}$"})]
 Whole = Annotated[int, Field(ge=0, le=2**53)]
 
@@ -64,7 +63,7 @@ async def read_form(request: web.Request) -> tuple[dict[str, str], list[Attachme
         async for part in await request.multipart():
             if not isinstance(part, BodyPartReader) or len(fields) > 20:
                 raise Invalid("The form is nested, or has too many fields.")
-            data, limit = bytearray(), LARGEST if part.filename else LARGEST_BODY
+            data, limit = bytearray(), LARGEST_FILE if part.filename else LARGEST_BODY
             while chunk := await part.read_chunk(1 << 16):
                 data += chunk
                 if len(data) > limit:

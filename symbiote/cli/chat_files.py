@@ -7,9 +7,10 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from symbiote.core.channels import LARGEST_FILE
 from symbiote.core.errors import Invalid
 
-LARGEST, MOST = 25 * 2**20, 10
+MOST = 10
 UNFIT = re.compile(r'[\\/:*?"<>|\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]')
 
 
@@ -19,14 +20,14 @@ def read_attachments(paths: Sequence[Path]) -> list[tuple[str, bytes]]:
     for path in paths:
         try:
             with path.open("rb") as file:
-                data = file.read(LARGEST + 1)
+                data = file.read(LARGEST_FILE + 1)
         except OSError as error:
             raise Invalid(f"{path} cannot be attached: {error.strerror}.") from None
-        if len(data) > LARGEST:
-            raise Invalid(f"{path} is larger than {LARGEST >> 20} MB.")
+        if len(data) > LARGEST_FILE:
+            raise Invalid(f"{path} is larger than {LARGEST_FILE >> 20} MB.")
         files.append((os.fsencode(path.name).decode(errors="replace"), data))
-    if len(files) > MOST or sum(len(data) for _, data in files) > 2 * LARGEST:
-        raise Invalid(f"A message takes {MOST} files, of {2 * LARGEST >> 20} MB in all.")
+    if len(files) > MOST or sum(len(data) for _, data in files) > 2 * LARGEST_FILE:
+        raise Invalid(f"A message takes {MOST} files, of {2 * LARGEST_FILE >> 20} MB in all.")
     return files
 
 

@@ -8,6 +8,8 @@ from symbiote.core.errors import SymbioteError
 from symbiote.core.people import Chat
 from symbiote.core.tools import ToolContext
 
+LARGEST_FILE = 25 * 2**20
+"""That comes with a message, or goes with a reply."""
 FORWARDED = "[forwarded a message]"
 """In place of the text of a message that is only a forward. What was forwarded is given as quoted."""
 

@@ -1,22 +1,23 @@
 """A stand-in for Discord on loopback, which the real discord.py client signs in to."""
 
 import asyncio
-import threading
-from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any
 
 from aiohttp import web
 
 from symbiote.testing import discord_world as world
 from symbiote.testing.discord_rest import VOICE_NOTE, DiscordRest
 from symbiote.testing.discord_world import BOT, GROUP, GUILD, OWNER, ROOMS, Json
+from symbiote.testing.loopback import LoopbackServer
 
 MESSAGE_CONTENT = 1 << 15
 
 
-class DiscordServer(DiscordRest):
+class DiscordServer(DiscordRest, LoopbackServer):
     """Serves on a thread of its own inside a `with` block. The ids are in `discord_world`."""
+
+    ends_handlers = False
 
     def __init__(self) -> None:
         super().__init__()
@@ -71,22 +72,6 @@ class DiscordServer(DiscordRest):
         if socket is not None:
             self._wait(socket.close(code=4000))
 
-    def __enter__(self) -> Self:
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="discord-server", daemon=True)
-        self._thread.start()
-        self._wait(self._start())
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._wait(self._runner.cleanup())
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
-
-    def _wait(self, work: Coroutine[Any, Any, object]) -> None:
-        asyncio.run_coroutine_threadsafe(work, self._loop).result(20)
-
     def _interact(self, author: str, channel: str, kind: int, data: Json, token: str = "once") -> None:
         """A button's token is the id of its message."""
         who = {"member": world.member(author)} if channel in ROOMS else {"user": world.user(author)}
@@ -94,15 +79,12 @@ class DiscordServer(DiscordRest):
         more = {"data": data, "channel": world.channel(channel), "attachment_size_limit": 10 << 20}
         self.dispatch("INTERACTION_CREATE", event | more | who | world.located(channel))
 
-    async def _start(self) -> None:
+    def _application(self) -> web.Application:
         app = web.Application(client_max_size=10 << 20)
         app.router.add_get("/", self._gateway)
         app.router.add_get("/attachments/{id}", self._download)
         app.router.add_route("*", "/api/v10/{path:.+}", self._rest)
-        self._runner = web.AppRunner(app, shutdown_timeout=0.01, access_log=None)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        return app
 
     async def _dispatch(self, name: str, data: Json) -> None:
         self._events.append({"op": 0, "t": name, "s": len(self._events) + 1, "d": data})

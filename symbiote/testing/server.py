@@ -1,11 +1,8 @@
 """A scripted model behind real HTTP, on loopback."""
 
-import asyncio
 import json
-import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Self
 
 from aiohttp import web
 
@@ -13,6 +10,7 @@ from symbiote.providers.table import ROWS
 from symbiote.testing import anthropic_messages, chat_completions, gemini_content, ollama_chat, openai_responses
 from symbiote.testing.dialect import Dialect, Installed, Json
 from symbiote.testing.github import GitHub
+from symbiote.testing.loopback import LoopbackServer
 from symbiote.testing.script import Refused, Script, Seen
 
 DEFAULT_TYPE = "openai-compatible"
@@ -31,7 +29,7 @@ DIALECTS: dict[str, Dialect] = {
 }
 
 
-class ModelServer(Script, Installed):
+class ModelServer(Script, Installed, LoopbackServer):
     """Serves on a thread of its own inside a `with` block. It asks for a key once `api_key` is set."""
 
     def __init__(self) -> None:
@@ -54,20 +52,7 @@ class ModelServer(Script, Installed):
             **more,
         }
 
-    def __enter__(self) -> Self:
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="model-server", daemon=True)
-        self._thread.start()
-        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
-
-    async def _start(self) -> None:
+    def _application(self) -> web.Application:
         app = web.Application(client_max_size=64 << 20)
         for dialect in DIALECTS.values():
             app.router.add_post(dialect.CHAT, partial(self._chat, dialect))
@@ -76,10 +61,7 @@ class ModelServer(Script, Installed):
         app.router.add_post("/login/device/code", self.github.device_code)
         app.router.add_post("/login/oauth/access_token", self._grant)
         app.router.add_get("/copilot_internal/v2/token", self._exchange)
-        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        return app
 
     async def _grant(self, request: web.Request) -> web.Response:
         return await self.github.access_token(request, self.api_key or "ghu_scripted")

@@ -1,25 +1,25 @@
 """A stand-in for Slack on loopback, which the real slack-sdk talks to. Like Slack, it replays no missed event."""
 
-import asyncio
 import html
-import threading
 import time
 import uuid
-from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any
 
 from aiohttp import web
 
 from symbiote.channels.slack.manifest import SCOPES
 from symbiote.testing.channel_driver import Upload
+from symbiote.testing.loopback import LoopbackServer
 from symbiote.testing.slack_api import BOT, GROUP, GUEST, OWNER, Json, Refusal, Workspace
 
 WRITES = ("chat.", "files.complete", "files.getUpload", "reactions.")
 
 
-class SlackServer(Workspace):
+class SlackServer(Workspace, LoopbackServer):
     """Serves on a thread of its own inside a `with` block. The ids are in `slack_api`."""
+
+    ends_handlers = False
 
     def __init__(self) -> None:
         super().__init__()
@@ -103,38 +103,19 @@ class SlackServer(Workspace):
     def calls(self, method: str) -> list[Json]:
         return [given for name, given in list(self.requests) if name == method]
 
-    def __enter__(self) -> Self:
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="slack-server", daemon=True)
-        self._thread.start()
-        self._wait(self._start())
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._wait(self._runner.cleanup())
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
-
-    def _wait(self, work: Coroutine[Any, Any, object]) -> None:
-        asyncio.run_coroutine_threadsafe(work, self._loop).result(20)
-
     def _send(self, kind: str, payload: Json) -> None:
         if (socket := self._socket) is not None:
             self.unacknowledged.add(key := str(uuid.uuid4()))
             with suppress(ConnectionError):
                 self._wait(socket.send_json({"type": kind, "envelope_id": key, "payload": payload}))
 
-    async def _start(self) -> None:
+    def _application(self) -> web.Application:
         app = web.Application(client_max_size=32 << 20)
         app.router.add_get("/link", self._link)
         app.router.add_get("/files/{id}", self._download)
         app.router.add_post("/upload/{id}", self._upload)
         app.router.add_route("*", "/api/{method}", self._api)
-        self._runner = web.AppRunner(app, shutdown_timeout=0.01, access_log=None)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        return app
 
     async def _link(self, request: web.Request) -> web.WebSocketResponse:
         socket = web.WebSocketResponse(timeout=0.2)

@@ -3,17 +3,17 @@
 import asyncio
 import json
 import re
-import threading
 import time
-from typing import Any, Self
+from typing import Any
 
 from aiohttp import web
 
+from symbiote.testing.loopback import LoopbackServer
 from symbiote.testing.telegram_html import ApiError, Json, units
 from symbiote.testing.telegram_methods import BOT, GROUP, GUEST, OWNER, TelegramMethods, user
 
 
-class TelegramServer(TelegramMethods):
+class TelegramServer(TelegramMethods, LoopbackServer):
     """Serves on a thread of its own inside a `with` block. The ids are in `telegram_methods`."""
 
     def __init__(self) -> None:
@@ -73,27 +73,11 @@ class TelegramServer(TelegramMethods):
         data = next(each["callback_data"] for each in buttons if each["text"] == label)
         self.push(callback_query={"id": str(next(self._ids)), "from": user(sender), "message": post, "data": data})
 
-    def __enter__(self) -> Self:
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="telegram-server", daemon=True)
-        self._thread.start()
-        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
-
-    async def _start(self) -> None:
+    def _application(self) -> web.Application:
         app = web.Application(client_max_size=64 << 20)
         app.router.add_post("/bot{token}/{method}", self._serve)
         app.router.add_get("/file/bot{token}/documents/{key}", self._download)
-        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01, access_log=None)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        return app
 
     async def _serve(self, request: web.Request) -> web.Response:
         method, given = request.match_info["method"], await _parameters(request)

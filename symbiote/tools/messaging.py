@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
-from symbiote.core.channels import Action, File, Messenger, Outgoing, Undeliverable
+from symbiote.core.channels import LARGEST_FILE, Action, File, Messenger, Outgoing, Undeliverable
 from symbiote.core.errors import SymbioteError
 from symbiote.core.inbound import traits_of
 from symbiote.core.tools import Reach, ToolContext, ToolError, ToolResult
@@ -14,7 +14,6 @@ from symbiote.security.workspace import Workspace
 from symbiote.tools.define import tool
 from symbiote.tools.files import reading
 
-LARGEST_FILE = 25 * 2**20
 ChatId = Annotated[str, "A chat's id, as in the [bracket] line; or a user id or phone number"]
 
 

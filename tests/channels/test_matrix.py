@@ -199,7 +199,7 @@ def test_voice_notes_go_both_ways_and_a_download_stops_at_the_limit(world, monke
     assert (sent["org.matrix.msc3245.voice"], sent["info"]["duration"]) == ({}, 1500)
     assert world.owner.download(sent) == b"OggS out"
 
-    monkeypatch.setattr(incoming, "LARGEST", 1000)
+    monkeypatch.setattr(incoming, "LARGEST_FILE", 1000)
     (liar,) = world.say(world.owner.upload("small.zip", "application/zip", bytes(2**20), size=10)).attachments
     assert 1000 < len(run(liar.download())) < 2**17
 

@@ -248,12 +248,13 @@ async def test_files_drafts_and_actions(server, running):
             await service.act(Action(kind=kind, chat_id=DM.id, message_id=sent, value=value))
         assert server.texts(OWNER) == ["Two."] and server.messages[int(sent)]["reaction"]
         await service.working(Chat("telegram", str(GROUP), shared=True), "g", "A group gets none")
-        for text in "", "**So", "**So", "**So** far":
+        for text in "", "**So", "**So", "**So** [far](https://a.example/1) b.example":
             await service.working(DM, "k", text)
         del server.methods["sendMessageDraft"]
         for text in "An old server", "is asked once":
             await service.working(DM, "k", text)
-        assert [each["text"] for each in server.given("sendMessageDraft")] == ["**So", "<b>So</b> far", "An old server"]
+        drafts = [each["text"] for each in server.given("sendMessageDraft")]
+        assert drafts == ["**So", "<b>So</b> far b.\u200bexample", "An old server"]
 
 
 def test_slow_files_hold_up_nothing_and_an_album_outlasts_a_kill(server, daemon, model):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from symbiote.config.extras import missing
-from symbiote.core.channels import Attachment, Voice
+from symbiote.core.channels import LARGEST_FILE, Attachment, Voice
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.inbound import Inbound
 from symbiote.security.file_taint import FileTaint
@@ -19,7 +19,6 @@ from symbiote.storage.pictures import NO_HEIC, Pictures, is_heic, suffix_of
 
 log = logging.getLogger(__name__)
 
-LARGEST = 25 * 2**20
 GUESTS_SPACE = 500 * 2**20
 DOWNLOAD_SECONDS = 120
 PICTURES = ("image/jpeg", "image/png", "image/webp", "image/gif", "image/bmp", "image/avif")
@@ -84,8 +83,8 @@ def _plain(name: str) -> PurePosixPath:
 
 
 async def _download(attachment: Attachment) -> bytes:
-    too_large = Invalid(f"That file is too large. I take up to {LARGEST // 2**20} MB.")
-    if attachment.size > LARGEST:
+    too_large = Invalid(f"That file is too large. I take up to {LARGEST_FILE // 2**20} MB.")
+    if attachment.size > LARGEST_FILE:
         raise too_large
     try:
         async with asyncio.timeout(DOWNLOAD_SECONDS):
@@ -93,6 +92,6 @@ async def _download(attachment: Attachment) -> bytes:
     except Exception as error:
         log.warning("An attachment was not downloaded: %r", error)
         raise Invalid("I could not download that file. Please send it again.") from None
-    if len(data) > LARGEST:
+    if len(data) > LARGEST_FILE:
         raise too_large
     return data

@@ -13,12 +13,10 @@ from symbiote.channels.matrix.api import Api
 from symbiote.channels.matrix.client import Client
 from symbiote.channels.matrix.events import Content, Event, Info, parse
 from symbiote.channels.matrix.settings import Place
-from symbiote.core.channels import Attachment, Incoming
+from symbiote.core.channels import LARGEST_FILE, Attachment, Incoming
 from symbiote.core.commands import COMMANDS
 from symbiote.core.errors import Invalid, SymbioteError
 
-LARGEST = 25 * 2**20
-"""The inbox refuses a larger file, so no more than this is read."""
 MEDIA = ("m.image", "m.file", "m.audio", "m.video")
 ADDRESS = re.compile(r"mxc://(\w[\w.:-]*|\[[0-9a-fA-F:]+\](?::\d+)?)/([\w-]+)", re.ASCII)
 FALLBACK = re.compile(r"> (?:\* )?<@.*\n(?:>.*\n)*\n?")
@@ -98,8 +96,8 @@ def _attachment(api: Api, content: Content) -> Attachment:
         address = ADDRESS.fullmatch(sealed["url"] if sealed else content.url or "")
         if not address:
             raise Invalid("The file has no address on a Matrix server.")
-        data = await api.download(address[1], address[2], LARGEST)
-        if not sealed or len(data) > LARGEST:
+        data = await api.download(address[1], address[2], LARGEST_FILE)
+        if not sealed or len(data) > LARGEST_FILE:
             return data
         keys = (sealed["key"]["k"], sealed["hashes"]["sha256"], sealed["iv"])
         return bytes(await asyncio.to_thread(decrypt_attachment, data, *keys))

@@ -3,20 +3,17 @@
 import html
 import re
 
+from symbiote.channels.markdown.marks import MarksRenderer
 from symbiote.channels.markdown.renderer import apart
 from symbiote.channels.slack.places import Json
-from symbiote.channels.whatsapp.markup import WhatsAppRenderer
 
 LIMIT = 3000
 """Of a section block, which is less than that of a message's text."""
 PAIR = re.compile(r"(?<!\S)([*_~])(?=\S)[^\n`]{1,200}?(?<=\S)\1+(?![\w/])")
 
 
-class SlackRenderer(WhatsAppRenderer):
-    """The two services have the same marks."""
-
+class SlackRenderer(MarksRenderer):
     limit = LIMIT
-    table_width = 40
 
     def text(self, text: str) -> str:
         """Marks have no escape, so text that Slack would take for a pair of them is set as code."""

@@ -34,13 +34,23 @@ class TelegramHtml(HtmlRenderer):
         return label if label == target else f"{label} ({target})"
 
 
+class DraftHtml(TelegramHtml):
+    """A draft cannot switch previews off, and a preview would send its address to the site. So it holds none."""
+
+    def text(self, text: str) -> str:
+        return super().text(re.sub(r"\.(?=\w)", ".\u200b", text))
+
+    def link(self, label: str, url: str) -> str:
+        return label
+
+
 async def render(markdown: str) -> list[str]:
     """The messages. The parser loads and runs off the event loop."""
     return await asyncio.to_thread(TelegramHtml().parts, markdown)
 
 
 async def render_draft(markdown: str) -> str:
-    return await asyncio.to_thread(TelegramHtml().draft, markdown)
+    return await asyncio.to_thread(DraftHtml().draft, markdown)
 
 
 def plain(html: str) -> str:
