@@ -41,6 +41,7 @@ class RuleBody(Section):
     every_minutes: int | None = Field(default=None, ge=1, le=WEEK, description="It fires at 50 to 100% of this.")
     probability: float | None = Field(default=None, ge=0, le=1)
     prompt: str | None = Field(default=None, max_length=10_000, description="In place of the checklist.")
+    with_checklist: bool | None = Field(default=None, description="Work through the checklist beside the prompt.")
     room: str | None = None
     looks_back: bool | None = Field(
         default=None, description="Show it the day's talk, and keep its answer in the room."
@@ -95,6 +96,7 @@ class RuleView(TypedDict):
     everyMinutes: int
     probability: float
     prompt: str
+    withChecklist: bool
     room: str
     looksBack: bool
     enabled: bool
@@ -189,6 +191,8 @@ async def _save(request: web.Request, sent: RuleBody, rule: Rule) -> RuleView:
     if sent.template and sent.template not in TEMPLATES:
         raise Invalid(f"template must be one of {', '.join(TEMPLATES)}.")
     given = sent.model_dump(by_alias=False, exclude_none=True, exclude={"template"})
+    if sent.template and sent.prompt:  # The caller's own prompt stands in place of the checklist.
+        given.setdefault("with_checklist", False)
     rule = replace(TEMPLATES[sent.template] if sent.template else rule, key=rule.key, **given)
     use(request, Rooms).get(rule.room)
     await pulse.save(rule)
@@ -205,6 +209,7 @@ def _rule(pulse: Pulse, rule: Rule) -> RuleView:
         "everyMinutes": rule.every_minutes,
         "probability": rule.probability,
         "prompt": rule.prompt,
+        "withChecklist": rule.with_checklist,
         "room": rule.room,
         "looksBack": rule.looks_back,
         "enabled": rule.enabled,

@@ -30,7 +30,8 @@ class Heartbeats:
     def start(self, rule: Rule, due: float, mark: str) -> None:
         """Each day is a thread of the rule's room, so no journal grows without end."""
         clock, job = self.runs.clock, f"{JOB}:{rule.key}"
-        lines = [rule.prompt or CHECK.format(self._checklist())]
+        checklist = self._checklist() if rule.uses_checklist else ""
+        lines = [rule.prompt, checklist and CHECK.format(checklist)]
         if not rule.looks_back:
             last = self._last_told(rule.key)
             lines += [QUIET, f"You have told them this already: {last.text}" if last and not last.untrusted else ""]

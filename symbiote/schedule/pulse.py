@@ -77,7 +77,7 @@ class Pulse:
     def _active(self) -> dict[str, Rule]:
         """A rule that works through the checklist takes the default rhythm's place."""
         rules = {key: rule for key, rule in self.rules.items() if rule.enabled}
-        if self._when or all(rule.prompt for rule in rules.values()):
+        if self._when or not any(rule.uses_checklist for rule in rules.values()):
             rules[DEFAULT] = self.default_rule()
         return rules if self.config.enabled else {}
 

@@ -51,11 +51,16 @@ class Rule(Row, name="rule"):
     every_minutes: int = 60
     probability: float = 1
     prompt: str = ""
-    """In place of the checklist."""
+    """In place of the checklist, or with `with_checklist` beside it."""
+    with_checklist: bool = False
     room: str = "heartbeat-log"
     looks_back: bool = False
     """It is shown the day's talk, and its answer stays in the room."""
     enabled: bool = True
+
+    @property
+    def uses_checklist(self) -> bool:
+        return self.with_checklist or not self.prompt
 
 
 @dataclass

@@ -12,9 +12,38 @@ WEEKDAYS = read_days(("weekdays",))
 TEMPLATES = {
     rule.key: rule
     for rule in (
-        Rule("work-hours", "Work hours", days=WEEKDAYS, start="09:00", end="17:00", every_minutes=30),
-        Rule("weekend", "Weekend", days=("sat", "sun"), start="10:00", end="20:00", every_minutes=240),
-        Rule("morning", "Once each morning", start="07:30", end="08:30", every_minutes=720),
+        Rule(
+            "work-hours",
+            "Work hours",
+            days=WEEKDAYS,
+            start="09:00",
+            end="17:00",
+            every_minutes=30,
+            prompt="Look for work that cannot wait: a deadline or a promise for today in your memory and, if you have "
+            "tools for them, a meeting within the hour or an urgent unread letter.",
+            with_checklist=True,
+        ),
+        Rule(
+            "weekend",
+            "Weekend",
+            days=("sat", "sun"),
+            start="10:00",
+            end="20:00",
+            every_minutes=240,
+            prompt="Search your memory for what your owner planned for this weekend, and mention what is still ahead. "
+            "Leave work aside.",
+            with_checklist=True,
+        ),
+        Rule(
+            "morning",
+            "Once each morning",
+            start="07:30",
+            end="08:30",
+            every_minutes=720,
+            prompt="Search your memory for what falls on today or tomorrow, such as a birthday, a deadline or a trip, "
+            "and mention it.",
+            with_checklist=True,
+        ),
         Rule(
             "check-in",
             "A check-in now and then",

@@ -99,6 +99,18 @@ def test_the_evening_look_back_sees_the_owners_day_and_stays_in_its_room(world):
     assert daemon.transcript("day") == ["Noted."] and daemon.http.delete(f"heartbeat/rules/{rule['id']}").is_success
 
 
+def test_a_template_works_as_it_comes_and_takes_in_the_checklist(world):
+    daemon, model = world
+    for template, checklist in ("work-hours", ""), ("weekend", ""), ("morning", ""), ("morning", "- Feed the newt."):
+        (daemon.workspace / "HEARTBEAT.md").write_text(checklist, encoding="utf-8")
+        rule = daemon.http.post("heartbeat/rules", json={"template": template}).json()
+        model.on(rule["prompt"], "HEARTBEAT_OK")
+        assert beat(daemon, rule=rule["id"]) == "silent"
+        asked = model.requests[-1].messages[-1].text
+        assert rule["prompt"] in asked and checklist in asked and ("checklist.\n" in asked) == bool(checklist)
+        daemon.http.delete(f"heartbeat/rules/{rule['id']}")
+
+
 def test_config_and_rules(world):
     daemon, _ = world
     http, guest = daemon.http, daemon.guest("sam")

@@ -64,6 +64,7 @@ function ruleItem(rule, me, refresh) {
     rowAction(`${key}-${rule.id}`, picture, label, name, async () => (await work()) && refresh());
   const terms = [`${daysInWords(rule.days)}, ${rule.start} to ${rule.end}`, every(rule.everyMinutes)];
   if (rule.probability < 1) terms.push(`${Math.round(rule.probability * 100)}% chance`);
+  if (rule.prompt && rule.withChecklist) terms.push("With the checklist");
   const pause = () => api.put(path, { enabled: !rule.enabled });
   return h(
     "li",

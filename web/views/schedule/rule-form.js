@@ -41,6 +41,7 @@ const ruleFields = (rule, rooms) => [
       placeholder: "Leave empty to go through the checklist",
     }),
   ),
+  checkbox("Go through the checklist as well", "withChecklist", rule.withChecklist),
   checkbox("Look back on the day, and keep the answer in the room", "looksBack", rule.looksBack),
 ];
 
@@ -69,6 +70,7 @@ export async function editRule(_me, rule = BLANK) {
         prompt,
         ...numbers,
         days: chosenDays(values),
+        withChecklist: "withChecklist" in values,
         looksBack: "looksBack" in values,
       };
       return rule.id ? api.put(url`/heartbeat/rules/${rule.id}`, sent) : api.post("/heartbeat/rules", sent);
