@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 EXTRAS: dict[str, tuple[str, ...]] = {
     "browser": ("playwright",),
     "heic": ("pillow_heif",),
+    "mail": ("aiosmtplib", "bs4", "imapclient"),
     "semantic": ("numpy", "onnxruntime", "tokenizers"),
     "voice": ("av", "edge_tts", "faster_whisper"),
 }

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from symbiote.config.agents import AgentSettings, IpcSettings
 from symbiote.config.languages import SpokenLanguage
+from symbiote.config.mail import MailSettings
 from symbiote.config.mcp import McpServerSettings
 from symbiote.config.secrets import SecretName, SecretSettings
 from symbiote.config.section import Section
@@ -162,6 +163,7 @@ class Settings(Section):
     tools: ToolSettings = Field(default_factory=ToolSettings)
     mcp_servers: dict[str, McpServerSettings] = Field(default={}, description="Each MCP server, by its name.")
     plugins: dict[str, dict[str, Any]] = Field(default={}, description="Each tool plugin's settings, by its name.")
+    mail: MailSettings | None = Field(default=None, description="Your mailbox. Needs the extra `mail`.")
     search: SearchSettings = Field(default_factory=SearchSettings)
     browser: BrowserSettings = Field(default_factory=BrowserSettings)
     sessions: SessionSettings = Field(default_factory=SessionSettings)
