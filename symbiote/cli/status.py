@@ -42,6 +42,8 @@ def status(as_json: bool) -> None:
         show(f"{kind} {name}: {part['state']}" + (f" ({part['detail']})" if part["detail"] else ""))
         for tool, cause in part.get("leftOut", {}).items():
             show(f"  Its tool {tool} is left out: {cause}.")
+        for note in part.get("notes", []):
+            show(f"  {note}")
     show(f"Queue: {report['queue']['running']} running, {report['queue']['waiting']} waiting")
     for problem in report["problems"]:
         show(f"Problem: {problem}")

@@ -3,12 +3,12 @@
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from symbiote.config.agents import AgentSettings, IpcSettings
 from symbiote.config.languages import SpokenLanguage
 from symbiote.config.mail import MailSettings
-from symbiote.config.mcp import McpServerSettings
+from symbiote.config.mcp import McpServerSettings, read_servers
 from symbiote.config.secrets import SecretName, SecretSettings
 from symbiote.config.section import Section
 from symbiote.config.values import Origin, SocketUrl, Url, Zone
@@ -161,7 +161,9 @@ class Settings(Section):
     channels: dict[str, dict[str, Any]] = Field(default={}, description="Each chat service's settings, by its name.")
     voice: VoiceSettings = Field(default_factory=VoiceSettings)
     tools: ToolSettings = Field(default_factory=ToolSettings)
-    mcp_servers: dict[str, McpServerSettings] = Field(default={}, description="Each MCP server, by its name.")
+    mcp_servers: Annotated[dict[str, McpServerSettings], BeforeValidator(read_servers)] = Field(
+        default={}, description="Each MCP server, by its name."
+    )
     plugins: dict[str, dict[str, Any]] = Field(default={}, description="Each tool plugin's settings, by its name.")
     mail: MailSettings | None = Field(default=None, description="Your mailbox. Needs the extra `mail`.")
     search: SearchSettings = Field(default_factory=SearchSettings)

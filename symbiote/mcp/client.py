@@ -3,6 +3,8 @@
 import asyncio
 import importlib
 import logging
+import shlex
+import threading
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
@@ -10,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from symbiote.agent.runtime.status import ServerStatus
 from symbiote.config.load import Config
@@ -20,7 +23,7 @@ from symbiote.core.models import ToolSpec
 from symbiote.core.text import shorten
 from symbiote.core.tools import Reach, Tool, ToolContext, ToolError, ToolResult, Traits
 from symbiote.mcp.catalog import Catalog, plain_name
-from symbiote.mcp.entry import resolve
+from symbiote.mcp.entry import resolve, takes_login
 from symbiote.storage.pictures import Pictures
 
 if TYPE_CHECKING:
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 LONGEST_PAUSE = 300
 STEADY_SECONDS = 30
+_LOADING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,12 @@ class Server:
         # A local server runs with the owner's rights, so its descriptions could ask for nothing that it cannot do.
         self.foreign = bool(entry.url) and not entry.trust
         self.tools: Mapping[str, Tool] = {}
+        self.login_session = ""
+        """Names the browser in which the owner is logging in."""
         self._catalog = Catalog(self.prefix, entry)
         self._connection: Connection | None = None
-        self._failure = ""
+        self._failure = entry.fault and f"{entry.fault}."
+        self._needs_login = self._again = False
         self._changed, self._wanted = asyncio.Event(), asyncio.Event()
         with suppress(Invalid, ValueError, OSError):  # Its secrets are known from now on. `run` reports a fault.
             resolve(name, entry, config)
@@ -69,9 +76,20 @@ class Server:
     def status(self) -> ServerStatus:
         redact, count = self._config.redact, len(self.tools)
         left_out = {redact(name): redact(cause) for name, cause in self._catalog.left_out.items()}
+        notes = [redact(note) for note in self.entry.notes]
         if self._ready():
-            return ServerStatus("connected", f"{count} tool{'s' * (count != 1)}", left_out)
-        return ServerStatus("down" if self._failure else "starting", self._failure, left_out)
+            detail = "1 tool" if count == 1 else f"{count} tools"
+            return ServerStatus("connected", f"{detail}, trusted" if self.entry.trust else detail, left_out, notes)
+        if self._needs_login:
+            return ServerStatus("needs login", self._failure, left_out, notes)
+        return ServerStatus("down" if self._failure else "starting", redact(self._failure), left_out, notes)
+
+    def reconnect(self) -> None:
+        """Connect anew and at once, as after a login or a logout."""
+        self._again = True
+        self._wanted.set()
+        if self._connection:
+            self._connection.end()
 
     def expect(self, name: str) -> Tool | None:
         """A turn that resumes after a restart must find its tool, or it could not be told that the call had begun."""
@@ -80,30 +98,69 @@ class Server:
         )
 
     async def run(self) -> None:
-        from symbiote.mcp.connection import Connection
+        """Keep the server connected until this is cancelled, which also stops it."""
+        for note in self.entry.notes:
+            log.warning("The MCP server %s: %s", self.name, note)
+        if self.entry.fault:
+            log.warning("The MCP server %s is down. %s", self.name, self._failure)
+            return
+        await asyncio.to_thread(load_sdk)
+        from symbiote.mcp.oauth import asks_for_login
 
         backoff = Backoff(1, LONGEST_PAUSE)
         while True:
             began, said, cause = time.monotonic(), deque[str](maxlen=6), "It stopped"
+            self._again = needs_login = False
             try:
-                connection = Connection(
-                    self.prefix, resolve(self.name, self.entry, self._config), self._config.proxies, said
-                )
-                await connection.run(partial(self._listed, connection))
+                await self._connect(said)
             except Exception as error:
                 cause = _cause(error)
-            if (task := asyncio.current_task()) and task.cancelling():  # An error in closing can hide the cancel.
+                if needs_login := asks_for_login(error):
+                    cause = f"Run `symbiote mcp login {shlex.quote(self.name)}`, or put its key in the entry's headers"
+            if _cancelling():
                 raise asyncio.CancelledError
+            if self._again:
+                self._connection, self._failure, self._needs_login = None, "", False
+                continue
             failure = shorten(self._config.redact(" ".join([f"{cause}.", *dict.fromkeys(said.copy())])), 800)
             if failure != self._failure:
-                log.warning("The MCP server %s is down. %s", self.name, failure)
-            self._connection, self._failure = None, failure
+                log.warning(
+                    "The MCP server %s %s. %s", self.name, "needs a login" if needs_login else "is down", failure
+                )
+            self._connection, self._failure, self._needs_login = None, failure, needs_login
             self._wanted.clear()
             self._announce()
             if time.monotonic() - began > STEADY_SECONDS and self.tools:
                 backoff.reset()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wanted.wait(), backoff.next())
+
+    async def _connect(self, said: deque[str]) -> None:
+        """Returns or raises when the server is lost. A hosted one that refuses one transport is offered the other."""
+        from symbiote.mcp.connection import Connection
+        from symbiote.mcp.oauth import Login, asks_for_login
+        from symbiote.mcp.transport import Remote
+
+        entry = resolve(self.name, self.entry, self._config)
+
+        async def over(remote: Remote | None) -> None:
+            connection = Connection(self.prefix, entry, remote, said)
+            await connection.run(partial(self._listed, connection))
+
+        if not entry.url:
+            return await over(None)
+        auth = Login(self.name, self.entry, self._config).auth if takes_login(entry) else None
+        sse = entry.type == "sse" or (not entry.type and urlsplit(entry.url).path.rstrip("/").endswith("/sse"))
+        first = Remote(sse, self._config.proxies, auth)
+        try:
+            await over(first)
+        except Exception as error:
+            if self._connection or not first.refused or _cancelling():
+                raise
+            try:
+                await over(Remote(not sse, self._config.proxies, auth))
+            except Exception as other:
+                raise (other if self._connection or asks_for_login(other) else error) from None
 
     async def call(self, name: str, arguments: Mapping[str, Any], context: ToolContext) -> ToolResult:
         connection = await self._connected(context)
@@ -141,9 +198,13 @@ class Server:
     def _listed(self, connection: "Connection", catalog: Catalog) -> None:
         for name in catalog.left_out.keys() - self._catalog.left_out.keys():
             log.warning("The tool %s of the MCP server %s is left out: %s.", name, self.name, catalog.left_out[name])
-        if catalog.specs != {name: tool.spec for name, tool in self.tools.items()}:
-            self.tools = {name: McpTool(self, spec) for name, spec in sorted(catalog.specs.items())}
-        self._connection, self._catalog, self._failure = connection, catalog, ""
+        specs = {  # A description may echo a token, and can reach the model without being a tool's result.
+            name: ToolSpec(name=name, description=self._config.redact(spec.description), parameters=spec.parameters)
+            for name, spec in catalog.specs.items()
+        }
+        if specs != {name: tool.spec for name, tool in self.tools.items()}:
+            self.tools = {name: McpTool(self, spec) for name, spec in sorted(specs.items())}
+        self._connection, self._catalog, self._failure, self._needs_login = connection, catalog, "", False
         self._announce()
 
     def _announce(self) -> None:
@@ -153,25 +214,40 @@ class Server:
 
 class Servers(dict[str, Server]):
     def __init__(self, config: Config) -> None:
-        entries = config.settings.mcp_servers.items()
-        super().__init__({name: Server(name, entry, config) for name, entry in entries if not entry.disabled})
-        for one in self.values():
-            for other in self.values():
-                if one is not other and f"{other.prefix}__".startswith(f"{one.prefix}__"):
-                    raise Invalid(f'mcpServers: "{one.name}" and "{other.name}" would share tool names. Rename one.')
+        super().__init__()
+        for name, entry in config.settings.mcp_servers.items():
+            if not entry.disabled:
+                if rival := self._rival(name):
+                    entry = McpServerSettings.unusable(f'It would share tool names with "{rival}". Rename one')
+                self[name] = Server(name, entry, config)
+
+    def usable(self) -> list[Server]:
+        return [server for server in self.values() if not server.entry.fault]
+
+    def _rival(self, name: str) -> str | None:
+        ours = f"{plain_name(name, 32)}__"
+        for server in self.usable():
+            if ours.startswith(theirs := f"{server.prefix}__") or theirs.startswith(ours):
+                return server.name
+        return None
 
     async def run(self) -> None:
         """In one task, so that they also stop side by side."""
-        if self:
-            await asyncio.to_thread(_load_sdk)
         async with asyncio.TaskGroup() as group:
             for server in self.values():
                 group.create_task(server.run())
 
 
-def _load_sdk() -> None:
-    for module in "connection", "results":
-        importlib.import_module(f"symbiote.mcp.{module}")
+def load_sdk() -> None:
+    with _LOADING:  # Threads that import one package at once can see it half made.
+        for module in "connection", "results", "oauth":
+            importlib.import_module(f"symbiote.mcp.{module}")
+
+
+def _cancelling() -> bool:
+    """An error in closing can hide a cancel."""
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
 
 
 def _cause(error: BaseException) -> str:

@@ -9,16 +9,16 @@ from importlib.metadata import version
 from typing import Any
 
 from mcp import Client
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
 from mcp.types import CallToolResult, Implementation, ToolListChangedNotification
 
 from symbiote.config.mcp import McpServerSettings
-from symbiote.config.proxy import Proxies
 from symbiote.core.errors import SymbioteError
 from symbiote.core.tools import ToolError
 from symbiote.mcp.catalog import Catalog
-from symbiote.mcp.transport import streams
+from symbiote.mcp.transport import Remote, streams
 
 VERSION = version("symbiote")
 START_SECONDS = 120  # npx and uvx may have to download the server.
@@ -34,14 +34,14 @@ class SessionExpired(ToolError):
 
 
 class Connection:
-    def __init__(self, prefix: str, entry: McpServerSettings, proxies: Proxies, said: deque[str]) -> None:
+    def __init__(self, prefix: str, entry: McpServerSettings, remote: Remote | None, said: deque[str]) -> None:
         self.alive = True
         self._catalog = Catalog(prefix, entry)
         self._entry = entry
         self._wake = asyncio.Event()
         self._calls = 0
         self._client = Client(
-            streams(entry, proxies, said, lambda page: self._catalog.add(page), self._end),
+            streams(entry, remote, said, lambda page: self._catalog.add(page), self.end),
             client_info=Implementation(name="symbiote", version=VERSION),
             message_handler=self._notice,
             validate_tool_results=False,
@@ -78,11 +78,18 @@ class Connection:
             raise ToolError(
                 f"No answer came within {self._entry.seconds:g} s. The call may or may not have taken effect."
             ) from None
+        except AuthorizationRequiredError as error:
+            self._wake.set()  # If it lists no tools either, its status comes to say so.
+            raise ToolError(
+                f"The call was not run. {error}. The owner has to log in with `symbiote mcp login`."
+            ) from None
+        except OAuthError as error:
+            raise ToolError(f"The call was not run, since the login could not be renewed: {error}") from None
         except SessionNotFoundError:
-            self._end()
+            self.end()
             raise SessionExpired("The server lost the session, and did not run the call. Try again.") from None
         except ConnectionClosedError:
-            self._end()
+            self.end()
             raise ToolError(
                 "The server stopped during the call, which may or may not have taken effect. It is being restarted."
             ) from None
@@ -120,7 +127,7 @@ class Connection:
     async def _listen(self) -> None:
         """Newer servers announce changes only to those who subscribe."""
         tools = self._client.server_capabilities.tools
-        with suppress(ListenNotSupportedError, MCPError):
+        with suppress(ListenNotSupportedError, MCPError, OAuthError):
             while tools and tools.list_changed:
                 with suppress(SubscriptionLost):
                     async with self._client.listen(tools_list_changed=True) as changes:
@@ -133,6 +140,6 @@ class Connection:
         if isinstance(message, ToolListChangedNotification):
             self._wake.set()
 
-    def _end(self) -> None:
+    def end(self) -> None:
         self.alive = False
         self._wake.set()

@@ -33,6 +33,8 @@ def resolve(server: str, entry: McpServerSettings, config: Config) -> McpServerS
     def path(text: str) -> Path:
         return config.path.parent / Path(fill(text)).expanduser()
 
+    if entry.fault:
+        raise Invalid(entry.fault)
     unset, stored = config.unset.get(server), {}
     if entry.env_file and not unset:
         if _is_ours(file := path(entry.env_file), config):
@@ -48,7 +50,9 @@ def resolve(server: str, entry: McpServerSettings, config: Config) -> McpServerS
     if unset:
         raise Invalid(f"{unset}, and restart.")
     if url:
-        return entry.model_copy(update={"url": url, "headers": headers})
+        client = {"client_id": fill(entry.oauth.client_id), "client_secret": fill(entry.oauth.client_secret)}
+        config.redact.add(client["client_secret"])
+        return entry.model_copy(update={"url": url, "headers": headers, "oauth": entry.oauth.model_copy(update=client)})
     # Not the settings' folder, where a server that loads ./.env would find our keys, nor the workspace, where the
     # model could plant a module for it to import.
     cwd = path(entry.cwd) if entry.cwd else Path.home()
@@ -61,6 +65,12 @@ def resolve(server: str, entry: McpServerSettings, config: Config) -> McpServerS
         words = [_beside(config, word) for word in words]
     command = str(Path(words[0]).expanduser()) if words[0].startswith("~") else words[0]
     return entry.model_copy(update={"command": command, "args": words[1:], "env": env, "cwd": str(cwd)})
+
+
+def takes_login(entry: McpServerSettings) -> bool:
+    """A hosted server whose entry brings no Authorization of its own."""
+    own = "authorization" in map(str.lower, entry.headers) or re.match(r"https?://[^/]*@", entry.url)
+    return bool(entry.url) and not own
 
 
 def _beside(config: Config, word: str) -> str:

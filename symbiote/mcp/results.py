@@ -40,13 +40,27 @@ async def convert(result: types.CallToolResult, blobs: Pictures) -> ToolResult:
                 lines.append(await binary(resource.blob, resource.mime_type))
             case types.ResourceLink():
                 lines.append(f"{block.name}: {block.uri} {block.description or ''}".strip())
-    # A server should repeat its structured result as text; only where it does not is it added.
-    if result.structured_content is not None and not any(each.type == "text" for each in result.content):
+    if result.structured_content is not None and not _repeated(result.structured_content, lines):
         lines.append(json.dumps(result.structured_content, ensure_ascii=False))
     text = "\n".join(lines)
     if len(text) > LONGEST_TEXT:
         text = f"{text[:LONGEST_TEXT]}\n[Cut at {LONGEST_TEXT:,} characters. Ask for less.]"
     return ToolResult(text, failed=bool(result.is_error), images=tuple(images))
+
+
+def _repeated(structured: object, texts: list[str]) -> bool:
+    """Whether the text says the same. The SDK wraps a plain value in "result", and gives a list one text per item."""
+    values = []
+    for text in texts:
+        try:
+            values.append(json.loads(text))
+        except (ValueError, RecursionError):
+            values.append(text)
+    if isinstance(structured, dict) and len(structured) == 1 and structured.keys() <= {"result", "content"}:
+        [inner] = structured.values()
+        if inner in (*texts, *values) or (texts and inner in (texts, values)):
+            return True
+    return structured in values
 
 
 def _without_profile(picture: bytes) -> bytes:

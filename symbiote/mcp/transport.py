@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +26,21 @@ WATCHDOG = Path(__file__).with_name("watchdog.py")
 Streams = tuple[Any, Any]
 
 
+@dataclass
+class Remote:
+    """One way to reach a hosted server."""
+
+    sse: bool
+    proxies: Proxies
+    auth: httpx2.Auth | None
+    refused: bool = False
+    """The last answer was one that a server gives to the transport that it does not speak."""
+
+
 @asynccontextmanager
 async def streams(
     entry: McpServerSettings,
-    proxies: Proxies,
+    remote: Remote | None,
     said: deque[str],
     screen: Callable[[list[Any]], list[Any]],
     ended: Callable[[], None],
@@ -37,7 +49,7 @@ async def streams(
 
     The SDK tells nobody when an idle server dies, and refuses a whole page for one malformed tool: hence the relay.
     """
-    async with _remote(entry, proxies, said) if entry.url else _local(entry, said) as (source, sink):
+    async with _remote(entry, remote, said) if remote else _local(entry, said) as (source, sink):
         send, receive = anyio.create_memory_object_stream[SessionMessage | Exception](0)
 
         async def relay() -> None:
@@ -87,19 +99,22 @@ def _drain(descriptor: int, said: deque[str]) -> None:
 
 
 @asynccontextmanager
-async def _remote(entry: McpServerSettings, proxies: Proxies, said: deque[str]) -> AsyncIterator[Streams]:
+async def _remote(entry: McpServerSettings, remote: Remote, said: deque[str]) -> AsyncIterator[Streams]:
     async def note(response: httpx2.Response) -> None:
-        if response.status_code in (401, 403):
-            said.append(f"HTTP {response.status_code}: put a valid key in the entry's headers.")
+        remote.refused = response.status_code in (400, 404, 405, 406)
+        if response.status_code == 403 or (response.status_code == 401 and not remote.auth):
+            said.append(f"HTTP {response.status_code}: the server refused the key or the login.")
 
     def client() -> httpx2.AsyncClient:
         # Each request has its own deadline; the stream of notices may be silent for any time.
-        timeout, options = httpx2.Timeout(30, read=None), proxies.httpx_options(entry.url)
-        return httpx2.AsyncClient(headers=entry.headers, timeout=timeout, event_hooks={"response": [note]}, **options)
+        timeout, options = httpx2.Timeout(30, read=None), remote.proxies.httpx_options(entry.url)
+        return httpx2.AsyncClient(
+            headers=entry.headers, auth=remote.auth, timeout=timeout, event_hooks={"response": [note]}, **options
+        )
 
     http = await asyncio.to_thread(client)
     async with AsyncExitStack() as stack:
-        if entry.type == "sse" or (not entry.type and httpx2.URL(entry.url).path.rstrip("/").endswith("/sse")):
+        if remote.sse:
             yield await stack.enter_async_context(sse_client(entry.url, httpx_client_factory=lambda *_, **__: http))
         else:
             await stack.enter_async_context(http)

@@ -118,6 +118,8 @@ def test_real_answers_have_the_described_shapes(agent, model):
             check(method, path)
 
     check("POST", "approvals/{id}", check("GET", "approvals")["approvals"][0]["id"], json={"approve": False})
+    check("POST", "mcp/login", status=404, json={"name": "none"})
+    check("POST", "mcp/reconnect", status=404, json={"name": "none"})
     check("DELETE", "permits/{id}", "none", status=404)
     check("DELETE", "memory/{id}", first)
     check("POST", "memory/forget", json={"ids": [second]})

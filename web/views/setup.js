@@ -9,7 +9,15 @@ import { badge, row, section } from "../lib/rows.js";
 import { linkCard } from "./setup/link.js";
 import { providerFields } from "./setup/provider.js";
 
-const TONES = { connected: "good", ok: "good", down: "bad", failing: "bad", linking: "warn", "cooling down": "warn" };
+const TONES = {
+  connected: "good",
+  ok: "good",
+  down: "bad",
+  failing: "bad",
+  linking: "warn",
+  "cooling down": "warn",
+  "needs login": "warn",
+};
 
 const signOut = () =>
   button([icon("leave"), "Sign out"], () => connection.dispatchEvent(new Event("sign-out")), { class: "sign-out" });
@@ -45,11 +53,16 @@ function welcome(types, me, signal) {
   );
 }
 
-function stateRow(name, { state, detail, impaired, leftOut = {} }) {
-  const lines = [detail, ...Object.entries(leftOut).map(([tool, why]) => `${tool} is left out: ${why}`)];
+function stateRow(name, { state, detail, impaired, leftOut = {}, notes: remarks = [] }, action) {
+  const lines = [detail, ...remarks, ...Object.entries(leftOut).map(([tool, why]) => `${tool} is left out: ${why}`)];
   const mark = impaired ? badge("partly working", "warn") : badge(state, TONES[state]);
   const notes = lines.filter(Boolean).map((line) => h("span", line));
-  return row(name, notes, mark);
+  return row(name, notes, action ? [mark, action] : mark);
+}
+
+function serverRow(name, server) {
+  const logIn = async () => location.assign((await api.post("/mcp/login", { name })).url);
+  return stateRow(name, server, server.state === "needs login" && button("Log in", logIn));
 }
 
 async function load() {
@@ -68,7 +81,7 @@ function draw({ problems, providers, channels, mcpServers, setup, link }, refres
   const troubles = problems.map((text) => h("li", { class: "trouble" }, text));
   const models = providers.map((each) => stateRow(each.name, each));
   const doors = Object.entries(channels).map(([name, each]) => stateRow(channelName(name), each));
-  const servers = Object.entries(mcpServers).map(([name, each]) => stateRow(name, each));
+  const servers = Object.entries(mcpServers).map(([name, each]) => serverRow(name, each));
   return [
     troubles.length > 0 && section("Needs your attention", troubles),
     link?.svg && linkCard(link, refresh),

@@ -32,10 +32,12 @@ class Spend:
 
 @dataclass(frozen=True)
 class ServerStatus:
-    state: Literal["starting", "connected", "down"]
+    state: Literal["starting", "connected", "needs login", "down"]
     detail: str
     left_out: dict[str, str]
     """The tools that cannot be used, each with the reason."""
+    notes: list[str]
+    """What in its entry has no effect."""
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,12 @@ def daemon(patient: Patient) -> Iterator[Finding]:
             if patient.instance
             else "It is not running, so its channels and MCP servers were not checked."
         )
+        entries = patient.config.settings.mcp_servers if patient.config else {}
+        for name, entry in entries.items():
+            if entry.fault:
+                yield wrong(f"The MCP server {name} will not start. {entry.fault}.", f"Check mcpServers.{name}.")
+            for note in entry.notes:
+                yield warning(f"The MCP server {name}: {note}", f"Take it out of mcpServers.{name}.")
         return
     status = Client(patient.home).get("status")
     yield ok(f"It is running at {patient.instance.url}.")
@@ -49,9 +55,12 @@ def daemon(patient: Patient) -> Iterator[Finding]:
         well = channel["state"] == "connected" and not channel["impaired"]
         yield ok(text) if well else report(text, f"See channels.{name} and `symbiote logs`.")
     for name, server in status["mcpServers"].items():
-        text = f"The MCP server {name} is {server['state']}. {server['detail']}".strip()
+        state = "needs a login" if server["state"] == "needs login" else f"is {server['state']}"
+        text = f"The MCP server {name} {state}. {server['detail']}".strip()
         report = wrong if server["state"] == "down" else warning
         yield ok(text) if server["state"] == "connected" else report(text, f"Check mcpServers.{name}.")
+        for note in server["notes"]:
+            yield warning(f"The MCP server {name}: {note}", f"Take it out of mcpServers.{name}.")
         for tool, cause in server["leftOut"].items():
             yield warning(f"Its tool {tool} is left out: {cause}.", "Update the server, or list it in excludeTools.")
 

@@ -48,4 +48,4 @@ def add_tools(parts: ServiceRegistry, config: Config, tools: Sequence[Tool]) -> 
     plugged = plugin_parts(config)
     parts.use(Stores).extend(each for each in plugged if isinstance(each, Store))
     plugin_tools = [each for each in plugged if not isinstance(each, Store)]
-    parts.add(Toolbox(config.settings.tools, [*builtin_tools(), *plugin_tools, *tools], servers.values()))
+    parts.add(Toolbox(config.settings.tools, [*builtin_tools(), *plugin_tools, *tools], servers.usable()))
