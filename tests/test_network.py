@@ -119,3 +119,12 @@ print(hub.HF_HUB_DISABLE_TELEMETRY)
 """
     env = {name: value for name, value in daemon.env.items() if "TELEMETRY" not in name} | {"HF_HUB_OFFLINE": "1"}
     assert subprocess.check_output([sys.executable, "-c", program], env=env, text=True).split() == ["1", "True"]
+
+
+def test_the_login_to_an_mcp_server(daemon, proxy):
+    with website("127.0.0.1") as site:
+        # A login takes only HTTPS. This site has none, so it gets no further than the proxy's tunnel.
+        url = behind(proxy, "mcp.test", site.url).replace("http:", "https:")
+        daemon.configure(mcpServers={"remote": {"url": url}})
+        assert "The login to remote failed" in daemon.run("mcp", "login", "remote", "--no-browser").stderr
+    assert set(proxy.asked) == {"mcp.test"}

@@ -87,6 +87,10 @@ class Login:
                 f"clientSecret and that issuer in mcpServers.{self.name}.oauth."
             ) from None
         except (OAuthError, ValueError) as error:
+            if getattr(error, "reason", "") == "insecure_server_url":  # The SDK's text names an option that we lack.
+                raise Invalid(
+                    f"A login to {self.name} needs HTTPS or loopback addresses, for the server and for the console."
+                ) from None
             raise Invalid(f"The login to {self.name} failed: {error}.") from None
 
 
