@@ -2,7 +2,7 @@
 
 from symbiote.channels.declaration import ChannelType, Flag, SetupStep
 from symbiote.channels.slack.service import MODULES, SlackService
-from symbiote.channels.slack.settings import SlackSettings
+from symbiote.channels.slack.settings import SlackSettings, member_id
 from symbiote.channels.slack.setup import set_up
 
 CHANNEL = ChannelType(
@@ -11,6 +11,7 @@ CHANNEL = ChannelType(
     build=SlackService,
     secrets=("bot_token", "app_token"),
     extra_modules=MODULES,
+    account_ids=lambda typed: [member_id(typed)],
     setup=SetupStep(
         help="Connect a Slack app.",
         run=set_up,

@@ -5,6 +5,7 @@ import re
 from pydantic import Field, field_validator
 
 from symbiote.channels.declaration import ChannelSettings
+from symbiote.core.errors import Invalid
 
 BOT_VARIABLE, APP_VARIABLE = "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"
 API = "https://slack.com/api/"
@@ -21,6 +22,12 @@ TIMESTAMP = re.compile(r"[0-9]{10}\.[0-9]{6}")
 """A message's id within its conversation. Being of one length, these sort as text."""
 
 
+def member_id(typed: str) -> str:
+    if not USER.fullmatch(typed.strip()):
+        raise Invalid(f'"{typed}" is not a Slack member id. In the profile\'s menu, choose Copy member ID')
+    return typed.strip()
+
+
 class SlackSettings(ChannelSettings):
     bot_token: str = Field(default="", repr=False, description=f"The bot token. By default, ${{{BOT_VARIABLE}}}.")
     app_token: str = Field(default="", repr=False, description=f"The app-level token. By default, ${{{APP_VARIABLE}}}.")
@@ -29,10 +36,10 @@ class SlackSettings(ChannelSettings):
     @field_validator("owners", "guests")
     @classmethod
     def _members(cls, ids: list[str]) -> list[str]:
-        for each in ids:
-            if not USER.fullmatch(each.strip()):
-                raise ValueError(f'"{each}" is not a Slack member id. In the profile\'s menu, choose Copy member ID')
-        return [each.strip() for each in ids]
+        try:
+            return [member_id(each) for each in ids]
+        except Invalid as error:
+            raise ValueError(str(error)) from None
 
     @field_validator("groups")
     @classmethod
