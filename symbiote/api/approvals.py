@@ -30,6 +30,7 @@ class PermitView(TypedDict):
     id: str
     what: str
     sessionId: str | None
+    task: str | None
 
 
 class Permits(TypedDict):
@@ -44,7 +45,7 @@ async def pending(request: web.Request) -> Pending:
 
 @routes.post("/api/v1/approvals/{id}")
 async def decide(request: web.Request, body: Decision) -> Decided:
-    """Approve or deny a call. A scope of chat or always also allows its like."""
+    """Approve or deny a call. A scope of chat, task or always also allows its like."""
     return {"text": await use(request, Approvals).decide(request.match_info["id"], body.approve, body.scope)}
 
 
@@ -52,7 +53,12 @@ async def decide(request: web.Request, body: Decision) -> Decided:
 async def permits(request: web.Request) -> Permits:
     """What widened approvals allow. No sessionId means always."""
     rows = use(request, System).rows(Permit).values()
-    return {"permits": [{"id": row.key, "what": row.what, "sessionId": row.session_id or None} for row in rows]}
+    task_of = use(request, Approvals).task_of
+    return {
+        "permits": [
+            {"id": row.key, "what": row.what, "sessionId": row.session_id or None, "task": task_of(row)} for row in rows
+        ]
+    }
 
 
 @routes.delete("/api/v1/permits/{id}")

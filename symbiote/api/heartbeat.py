@@ -16,7 +16,8 @@ from symbiote.core.inbound import new_id
 from symbiote.core.schedule import RunView
 from symbiote.schedule.heartbeat import JOB
 from symbiote.schedule.local import iso
-from symbiote.schedule.pulse import DEFAULT, Pulse
+from symbiote.schedule.pulse import Pulse
+from symbiote.schedule.quiet import DEFAULT
 from symbiote.schedule.rows import PulseConfig, Rule
 from symbiote.schedule.rules import TEMPLATES
 

@@ -26,7 +26,7 @@ from symbiote.schedule.tasks import Tasks
 from symbiote.schedule.when import zone_of
 
 routes = Routes(who="agent token")
-SHOWN_ONLY = {"id", "schedule", "creator", "state", "nextRun", "runs", "untrusted"}
+SHOWN_ONLY = {"schedule", "creator", "state", "nextRun", "runs", "permits", "untrusted"}
 
 
 class WhenBody(Section):
@@ -48,6 +48,7 @@ class WhenBody(Section):
 
 
 class TaskBody(WhenBody):
+    id: str | None = Field(default=None, max_length=200, description="Names the request, as Idempotency-Key does.")
     name: str | None = Field(default=None, max_length=100)
     text: str | None = Field(default=None, description="Delivered as it is.")
     prompt: str | None = Field(default=None, description="Given to the agent.")
@@ -87,7 +88,7 @@ async def tasks(request: web.Request) -> TaskList:
 
 @routes.post("/api/v1/tasks")
 async def create(request: web.Request, body: TaskBody) -> TaskView:
-    """Make a task."""
+    """Make a task. A request that is sent twice makes one."""
     person = _paced(request)
     if body.session_id is None and person.is_owner:
         session_id = use(request, AgentScheduleGateway).home()[0].session_id
@@ -98,7 +99,10 @@ async def create(request: web.Request, body: TaskBody) -> TaskView:
         raise Forbidden(f"The session {session_id} is not with an agent that you can reach. Send it a message first.")
     if first and first.chat.shared and not person.is_owner:
         raise Invalid("A reminder for a group is set in that group.")
-    return await use(request, Tasks).create(person, session_id, body.plan, new_id())
+    # A task that was read, edited and posted as a new one still has its old id, so the plan counts too.
+    name = request.headers.get("Idempotency-Key") or (f"{body.id} {body.session_id} {body.plan}" if body.id else "")
+    request_id = f"{request.get(ONLY_AGENT, '')} {name}" if name else new_id()
+    return await use(request, Tasks).create(person, session_id, body.plan, request_id, named=bool(name))
 
 
 @routes.post("/api/v1/tasks/preview")

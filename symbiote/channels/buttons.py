@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-PRESS = re.compile(r"/approve \S+( always)?|/deny \S+")
+PRESS = re.compile(r"/approve \S+( always| task)?|/deny \S+")
 
 
 class Choice(NamedTuple):
@@ -12,9 +12,10 @@ class Choice(NamedTuple):
     """The button's payload. It names the call, so a late press cannot decide another."""
 
 
-def choices(approval: str) -> list[Choice]:
+def choices(approval: str, for_job: bool = False) -> list[Choice]:
     return [
         Choice("Approve", f"/approve {approval}"),
+        *([Choice("For this task", f"/approve {approval} task")] if for_job else []),
         Choice("Always", f"/approve {approval} always"),
         Choice("Deny", f"/deny {approval}"),
     ]
@@ -24,6 +25,6 @@ def is_choice(payload: str) -> bool:
     """Whether a button could have held this. If so, hand it to the inbox as a message from whoever pressed."""
     words = payload.split(" ")
     # Without an id, as in `/approve always`, the command would decide whichever call is waiting.
-    if len(words) < 2 or words[1].lower() in ("once", "chat", "always"):
+    if len(words) < 2 or words[1].lower() in ("once", "chat", "task", "always"):
         return False
     return bool(PRESS.fullmatch(payload))

@@ -65,9 +65,11 @@ def add(as_json: bool, **given: Any) -> None:
 @TASK
 @json_option
 def show_(task: str, as_json: bool) -> None:
-    """Show a task and its recent runs."""
+    """Show a task, its permits and its recent runs."""
     found = Client(Home.default()).get(_path(task))
     _print(found, as_json)
+    for permit in () if as_json else found["permits"]:
+        show(f"  Allowed: {permit['what']}. Take it back with: symbiote approvals undo {permit['id']}")
     for run in () if as_json else found["runs"]:
         show(f"  {run['started']}  {run['outcome']}{' (late)' * run['late']}  {run['detail']}".rstrip())
 

@@ -39,6 +39,8 @@ class Outgoing:
     """The key under which `working` showed this answer's draft, which it replaces."""
     approval: str = ""
     """The id of the approval that the text asks for."""
+    for_job: bool = False
+    """That approval can be given for a task."""
     spoken: bool = False
     """It answers a voice note."""
 

@@ -8,7 +8,7 @@ COMMANDS = {
     "model": "Show the models, or switch this chat to one.",
     "usage": "Show tokens and money spent.",
     "compact": "Summarise the conversation now.",
-    "approve": "Let a held call run; add chat or always to widen.",
+    "approve": "Let a held call run; add chat, task or always to widen.",
     "deny": "Refuse a held call.",
     "permits": "List widened approvals, or undo one.",
     "undo": "Take back the last turn that changed files here.",

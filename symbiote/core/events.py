@@ -42,7 +42,12 @@ class TurnStarted(Event, name="turn.started"):
 
 @dataclass
 class TurnPaused(Event, name="turn.paused"):
-    """The daemon stopped in good order, so the next resume does not count against the turn."""
+    """A stop in good order, or a wait for budget, so the next resume does not count against the turn."""
+
+
+@dataclass
+class TurnDelayed(Event, name="turn.delayed"):
+    """The spend cap has held up a job's turn, and the owner is told so."""
 
 
 @dataclass
@@ -241,6 +246,8 @@ class ReplyQueued(Event, name="reply.queued"):
     outcome: Outcome = "answered"
     approval: str = ""
     """The approval that it asks the owner for, so that a channel can offer buttons."""
+    for_job: bool = False
+    """That approval can be given for a task."""
     spoken: bool = False
     untrusted: bool = False
     """It was written in a tainted context."""
@@ -316,5 +323,7 @@ Live = Event | Delta | Reset
 def blobs_in(event: Event) -> list[str]:
     if isinstance(event, FileAttached):
         return [event.file.blob] if event.file else []
+    if isinstance(event, ReplyQueued):
+        return [file.blob for file in event.files]
     holder = event.message if isinstance(event, Accepted) else event if isinstance(event, ToolFinished) else None
     return [image.blob for image in holder.images] if holder else []

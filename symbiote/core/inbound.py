@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Literal
 
@@ -11,7 +11,7 @@ from symbiote.core.messages import Image
 from symbiote.core.people import HTTP, IPC, PARENT, ROOM, Chat, Person
 
 SESSION_ID = r"[A-Za-z0-9_:@-][A-Za-z0-9_.:@-]{0,127}"
-Source = Literal["person", "overheard", "parent", "child", "notice", "task", "heartbeat", "program"]
+Source = Literal["person", "overheard", "parent", "child", "notice", "task", "job", "heartbeat", "program"]
 
 
 class Priority(IntEnum):
@@ -62,6 +62,7 @@ SOURCES: dict[Source, SourceTraits] = {
     "child": SourceTraits(recalls=False),
     "notice": SourceTraits(starts_turn=False, verbatim=True),
     "task": SourceTraits(cause="task", offers_silence=True),
+    "job": SourceTraits(cause="task", offers_silence=True, routine=True),
     "heartbeat": SourceTraits(priority=Priority.BACKGROUND, cause="heartbeat", offers_silence=True, routine=True),
     "program": SourceTraits(in_transcript=True, awaits_answer=True, scripted=True),
 }
@@ -110,6 +111,27 @@ def check_session_id(value: str) -> str:
     return value
 
 
+def job_session(job: str) -> str:
+    return f"job:{job}"
+
+
+@dataclass(frozen=True)
+class Job:
+    """The task, webhook or mail rule that a message is a run of."""
+
+    name: str
+    """Its kind and id, as in "task:ID"."""
+    title: str
+    reports_to: str
+    """The session of the chat that gets the result."""
+
+    @property
+    def label(self) -> str:
+        kind, _, key = self.name.partition(":")
+        noun = {"hook": "webhook", "mail": "mail rule"}.get(kind, kind)
+        return f"{noun} “{self.title}”" if self.title else f"{noun} {key}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Inbound:
     session_id: str
@@ -146,6 +168,14 @@ class Inbound:
     """It comes from a place where people send a thought in several messages."""
     unattended: bool = False
     """A script sent it in a person's name, so nobody may be reading its chat."""
+    job: Job | None = None
+    input: str = ""
+    """An outsider's text for the job's prompt to work on."""
+    input_source: str = ""
+
+    def as_run_of(self, job: str, title: str) -> "Inbound":
+        """Moved to the job's own session. The sender and the chat stay, and with them the rights and the audience."""
+        return replace(self, session_id=job_session(job), source="job", job=Job(job, title, self.session_id))
 
     @property
     def traits(self) -> SourceTraits:
@@ -165,7 +195,7 @@ class Inbound:
     @property
     def can_be_home(self) -> bool:
         """Whether the owner would see in its chat what they did not ask for."""
-        return self.chat_traits.can_be_home and not (self.traits.scripted or self.lineage or self.agent)
+        return self.chat_traits.can_be_home and not (self.traits.scripted or self.lineage or self.agent or self.job)
 
     @property
     def by_person(self) -> bool:

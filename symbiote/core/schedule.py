@@ -43,6 +43,13 @@ class Asker:
     person: Person
     audience: str | None = None
     """In a chat, only the tasks of that chat's audience can be seen."""
+    session_id: str = ""
+
+
+@dataclass(frozen=True)
+class PermitView:
+    id: str
+    what: str
 
 
 @dataclass(frozen=True)
@@ -70,12 +77,14 @@ class TaskView(When):
     next_run: str | None
     runs: list[RunView]
     """The newest first."""
+    permits: list[PermitView]
+    """What the owner has allowed for this task alone."""
     untrusted: bool
 
 
 class Scheduler(Protocol):
     async def create(self, person: Person, session_id: str, plan: Plan, request_id: str) -> TaskView:
-        """A repeated `request_id` makes no second task."""
+        """A repeated `request_id` makes no second task, and nor does the same plan again within two minutes."""
 
     def all(self, asker: Asker) -> list[TaskView]: ...
 
@@ -116,3 +125,11 @@ class ScheduleGateway(Protocol):
 
     def answer(self, session_id: str, message_id: str) -> Result | None:
         """The outcome of an earlier message."""
+
+    def permits(self, job: str) -> list[PermitView]: ...
+
+    def revoke(self, job: str) -> None:
+        """Take back all of a job's permits."""
+
+    async def discard(self, job: str) -> None:
+        """End and remove a job's session, with its permits."""

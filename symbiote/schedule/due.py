@@ -27,9 +27,14 @@ class Due:
         self._arm(task)
 
     def remove(self, key: str) -> None:
-        self.runs.drop(f"task:{key}")  # First, so that a crash leaves no run without its task.
+        # First, so that a crash leaves no run without its task.
+        self.runs.drop(f"task:{key}", has_session=self._table.rows(Task)[key].message.traits.starts_turn)
         self._table.remove(Task, key)
         self._clock.clear(f"task:{key}")
+
+    def remove_after_run(self, task: Task) -> None:
+        """As if it had been done for long enough."""
+        self.save(replace(task, next_run=None, paused=False, planned=self._clock.now() - KEPT_SECONDS))
 
     def planned(self, task: Task, otherwise: float | None = None) -> Task:
         now, zone = self._clock.now(), self._clock.zone
@@ -37,6 +42,8 @@ class Due:
 
     def start(self, task: Task, due: float, mark: str, *also: Task) -> None:
         message = replace(task.message, id=f"task:{task.key}:{mark}")
+        if message.traits.starts_turn:
+            message = message.as_run_of(f"task:{task.key}", task.title or shorten(message.text, 60))
         self.runs.begin(f"task:{task.key}", due, message, *also)
 
     def _plan(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from symbiote.core.erasure import Erasure, Item
+from symbiote.core.memory import FORGOTTEN
 from symbiote.schedule.due import Due
 from symbiote.schedule.pulse import Pulse
 from symbiote.schedule.rows import Rule, Run, Task, Timetable
@@ -30,7 +31,9 @@ class Scheduled(Store):
             elif kind == "rule" and key in self.table.rows(Rule):
                 await self.pulse.delete(key)
             elif kind == "run" and (run := self.table.rows(Run).get(key)):
-                self.table.put(replace(run, detail=""))
+                message = replace(run.message, input=FORGOTTEN) if run.message and run.message.input else run.message
+                self.table.put(replace(run, message=message, detail=""))
+        await self.due.runs.dropped()
         await self.table.purge()
 
 
@@ -48,7 +51,11 @@ def _items(tasks: dict[str, Task], rules: list[Rule], runs: list[Run]) -> Iterat
     for rule in rules:
         yield Item(id=f"rule:{rule.key}", kind="heartbeat rule", text=f"{rule.title}\n{rule.prompt}", audience="owner")
     for run in runs:
-        if run.detail:
+        if run.message and run.message.input not in ("", FORGOTTEN):
+            yield Item(
+                id=f"run:{run.key}", kind="waiting input", text=run.message.input, audience="owner", untrusted=True
+            )
+        elif run.detail:
             of = tasks.get(run.job.removeprefix("task:"))
             audience = of.message.audience if of else "owner"
             yield Item(id=f"run:{run.key}", kind="error", text=run.detail, audience=audience, untrusted=True)

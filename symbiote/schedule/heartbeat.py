@@ -22,12 +22,12 @@ class Heartbeats:
     def __init__(self, runs: Runs, checklist: Callable[[], str]) -> None:
         self.runs, self._table, self._gateway = runs, runs.table, runs.gateway
         self._checklist = checklist
-        runs.finishers[JOB], runs.afterwards[JOB] = self._finish, lambda _: ()
+        runs.finishers[JOB] = self._finish
 
     def has_work(self, rule: Rule) -> bool:
         return bool(rule.prompt or self._checklist())
 
-    def start(self, rule: Rule, due: float, mark: str) -> None:
+    def start(self, rule: Rule, due: float, mark: str, keeps_quiet_hours: bool = False) -> None:
         """Each day is a thread of the rule's room, so no journal grows without end."""
         clock, job = self.runs.clock, f"{JOB}:{rule.key}"
         checklist = self._checklist() if rule.uses_checklist else ""
@@ -38,7 +38,8 @@ class Heartbeats:
         day = f"{wall_time(clock.now(), clock.zone):%Y-%m-%d}"
         message = to_room(rule.room, day, "\n\n".join(filter(None, lines)), f"{job}:{mark}")
         message = replace(message, source="heartbeat", recall_since=clock.now() - DAY if rule.looks_back else None)
-        self.runs.begin(job, due, message, report=None if rule.looks_back else self._gateway.home()[0])
+        report = None if rule.looks_back else self._gateway.home()[0]
+        self.runs.begin(job, due, message, report=report, keeps_quiet_hours=keeps_quiet_hours)
 
     async def _finish(self, run: Run, result: Result) -> Result:
         key = run.job.partition(":")[2]

@@ -10,11 +10,11 @@ from symbiote.core.text import shorten
 from symbiote.schedule.clock import SET_BACK
 from symbiote.schedule.heartbeat import JOB, Heartbeats
 from symbiote.schedule.local import read_time
+from symbiote.schedule.quiet import DEFAULT, pulse_config, quiet_until
 from symbiote.schedule.rows import Beat, PulseConfig, Rule
 from symbiote.schedule.rules import checked_rule, next_beat, window
 from symbiote.schedule.when import checked, next_run
 
-DEFAULT = "default"
 AWAY = ((24 * 3600, 360), (4 * 3600, 120))
 """After so many seconds without a word from the owner, the minutes between default heartbeats."""
 MOST_RULES = 100
@@ -34,7 +34,7 @@ class Pulse:
 
     @property
     def config(self) -> PulseConfig:
-        return self._table.rows(PulseConfig).get(DEFAULT) or PulseConfig(DEFAULT)
+        return pulse_config(self._table)
 
     @property
     def rules(self) -> dict[str, Rule]:
@@ -56,6 +56,8 @@ class Pulse:
 
     async def configure(self, config: PulseConfig) -> None:
         start, end = read_time(config.quiet_from, "quietFrom"), read_time(config.quiet_until, "quietUntil")
+        if until := quiet_until(self._table, self._clock, self._clock.now()):  # What was put off is planned anew.
+            self._table.remove(Beat, *(key for key, due in self.next_runs.items() if due == until))
         self._table.put(replace(config, quiet_from=f"{start:%H:%M}", quiet_until=f"{end:%H:%M}"))
         await self._replan()
 
@@ -67,7 +69,7 @@ class Pulse:
 
     async def delete(self, key: str) -> None:
         self._table.remove(Rule, self.rule(key).key)
-        self.runs.drop(f"{JOB}:{key}")
+        self.runs.drop(f"{JOB}:{key}", has_session=False)
         await self._replan()
 
     def default_rule(self) -> Rule:
@@ -113,9 +115,17 @@ class Pulse:
         rule, due = self._active()[key], self._table.rows(Beat)[key].next_run
         now, fires = self._clock.now(), not self.runs.running(f"{JOB}:{key}")
         by_cron = key == DEFAULT and self._when
-        closed = not by_cron and window(rule, now, self._clock.zone)[0] > now
+        opens, closes = window(rule, now, self._clock.zone)
+        closed = not by_cron and opens > now
+        speaks = key != DEFAULT and not rule.looks_back
+        until = quiet_until(self._table, self._clock, now) if speaks and not closed else None
+        # A window that lies wholly in the quiet hours would never have its turn, so its run waits for their end.
+        if until and (closes > until or quiet_until(self._table, self._clock, opens) != until):
+            self._table.put(replace(self._table.rows(Beat)[key], next_run=until))
+            self._arm(key)
+            return
         if fires and not closed and self.heartbeats.has_work(rule) and (by_cron or self._wanted(rule, now)):
-            self.heartbeats.start(rule, due, f"{due:.0f}")
+            self.heartbeats.start(rule, due, f"{due:.0f}", keeps_quiet_hours=bool(until))
         self._table.put(self._next(rule, first=closed))
         self._arm(key)
 

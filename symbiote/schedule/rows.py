@@ -24,6 +24,8 @@ class Task(Row, name="task"):
     """What `planned` was when the clock was set back. No run up to then is owed."""
     sources: tuple[str, ...] = ()
     """The call that last gave its words."""
+    request: str = ""
+    """A digest of the request that made it, until it is changed."""
 
 
 @dataclass
@@ -40,6 +42,19 @@ class Run(Row, name="run"):
     """Where a heartbeat's answer goes."""
     outcome: RunOutcome = "running"
     detail: str = ""
+    keeps_quiet_hours: bool = False
+
+
+@dataclass
+class Delivery(Row, name="delivery"):
+    """A job has taken this delivery. The key is the job's name and a digest of the delivery's id."""
+
+    came: float
+
+
+@dataclass
+class Dropped(Row, name="dropped"):
+    """A job that is gone, and whose session has yet to follow."""
 
 
 @dataclass

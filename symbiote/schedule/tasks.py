@@ -3,9 +3,10 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from symbiote.core.errors import Busy, Forbidden, Invalid, NotFound
-from symbiote.core.inbound import Inbound, Source
+from symbiote.core.inbound import Inbound, Source, job_session
 from symbiote.core.people import Person
 from symbiote.core.schedule import Asker, Plan, TaskView, When
 from symbiote.core.taint import links_in
@@ -17,6 +18,7 @@ from symbiote.schedule.when import changed, checked, in_words, next_run
 
 FEW_TASKS = 1000
 LONGEST_TEXT = 10_000
+REPEAT_SECONDS = 120
 MOST = {"owner": 100_000, "guest": 50}
 
 
@@ -28,8 +30,14 @@ class Tasks:
     def __post_init__(self) -> None:
         self._runs, self._table, self._clock = self.due.runs, self.due.runs.table, self.due.runs.clock
 
-    async def create(self, person: Person, session_id: str, plan: Plan, request_id: str) -> TaskView:
-        tasks, key = self._table.rows(Task), hashlib.sha256(f"{person.id} {request_id}".encode()).hexdigest()[:10]
+    async def create(
+        self, person: Person, session_id: str, plan: Plan, request_id: str, named: bool = False
+    ) -> TaskView:
+        """A caller who has `named` the request tells repeats apart by that alone."""
+        tasks, key = self._table.rows(Task), _digest(f"{person.id} {request_id}")[:10]
+        request = _digest(repr((person.id, person.role, session_id, replace(plan, source=""))))[:16]
+        if not named and key not in tasks:
+            key = self._just_made(request) or key
         if key not in tasks:
             self._check_room(person)
             if plan.text is None and plan.prompt is None:
@@ -38,7 +46,8 @@ class Tasks:
             task = Task(
                 key, message, When(), plan.name or "", None, 0, "", paused=bool(plan.paused), sources=_sources(plan)
             )
-            self.due.save(self._timed(task, plan.when))
+            self.due.save(self._timed(replace(task, request=request), plan.when))
+            self._by_request[request] = key
         await self._table.sync()
         return self._view(tasks[key])
 
@@ -54,13 +63,19 @@ class Tasks:
         title = task.title if plan.name is None else plan.name
         message = self._worded(task.message, plan)
         sources = task.sources if message.text == task.message.text else _sources(plan)
-        task = replace(task, message=message, title=title, sources=sources)
+        reworded = task.message.traits.starts_turn and (message.text, message.source) != (task.message.text, "task")
+        task = replace(task, message=message, title=title, sources=sources, request="")
         if (when := changed(task.when, plan.when)) != task.when:
             if not (task.next_run or asker.person.is_owner):
                 self._check_room(asker.person)
             task = self._timed(task, when)
         if task.paused and plan.paused is False:  # What fell into the pause is left out, but a single run is kept.
             task = self.due.planned(replace(task, failures=0), otherwise=task.next_run)
+        job = f"task:{task.key}"
+        if reworded and (plan.untrusted or not asker.person.is_owner):  # The owner's permits were for other words.
+            self._runs.gateway.revoke(job)
+        if reworded and message.traits.verbatim:
+            self._runs.drop(job)
         self.due.save(task if plan.paused is None else replace(task, paused=plan.paused))
         await self._table.sync()
         return self.get(asker, task_id)
@@ -71,7 +86,12 @@ class Tasks:
         return self.get(asker, task_id)
 
     async def delete(self, asker: Asker, task_id: str) -> None:
-        self.due.remove(self._find(asker, task_id).key)
+        task = self._find(asker, task_id)
+        if asker.session_id == job_session(f"task:{task.key}"):  # A run that ends its own task still has a result.
+            self.due.remove_after_run(task)
+        else:
+            self.due.remove(task.key)
+            await self._runs.dropped()
         if len(self._table.rows(Task)) < FEW_TASKS:  # Its words leave the disk at once, unless that is dear.
             self._table.tidy()
         await self._table.sync()
@@ -81,6 +101,21 @@ class Tasks:
         while len(runs) < count and (due := next_run(when, runs[-1] if runs else after, self._clock.zone)):
             runs.append(due)
         return runs
+
+    @cached_property
+    def _by_request(self) -> dict[str, str]:
+        return {task.request: key for key, task in self._table.rows(Task).items()}
+
+    def _just_made(self, request: str) -> str | None:
+        task = self._table.rows(Task).get(self._by_request.get(request, ""))
+        if (
+            task
+            and task.request == request
+            and task.next_run
+            and 0 <= self._clock.now() - task.planned < REPEAT_SECONDS
+        ):
+            return None if self._runs.of(f"task:{task.key}") else task.key
+        return None
 
     def _check_room(self, person: Person) -> None:
         own = self._table.rows(Task) if person.is_owner else [t for t in self._visible(Asker(person)) if t.next_run]
@@ -131,8 +166,13 @@ class Tasks:
             paused=task.paused,
             next_run=iso(task.next_run, self._clock.zone) if task.next_run and not task.paused else None,
             runs=[self._runs.view(run) for run in self._runs.of(f"task:{task.key}")[:runs]],
+            permits=self._runs.gateway.permits(f"task:{task.key}") if message.traits.starts_turn else [],
             untrusted=message.untrusted or not message.sender.is_owner,
         )
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 def _sources(plan: Plan) -> tuple[str, ...]:

@@ -46,7 +46,7 @@ async def schedule(
     timezone: str | None = None,
 ) -> ToolResult | str:
     """Reminders and scheduled tasks, delivered to this chat."""
-    tasks, asker = ctx.use(Scheduler), Asker(ctx.sender, ctx.audience)
+    tasks, asker = ctx.use(Scheduler), Asker(ctx.sender, ctx.audience, ctx.session_id)
     when = When(  # Some models fill in every parameter, with an empty value for those that they do not mean.
         at=at or None,
         in_minutes=inMinutes or None,

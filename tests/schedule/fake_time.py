@@ -48,6 +48,12 @@ class FakeErrands:
         await self.post(message)
         return self.results[message.id]
 
+    def permits(self, job):
+        return []
+
+    async def discard(self, job):
+        pass
+
     def answer(self, session_id, message_id):
         return self.results.get(message_id)
 

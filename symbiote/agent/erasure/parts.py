@@ -52,7 +52,7 @@ def parts_of(first: Inbound, event: ev.Event) -> Iterator[Item]:
 
 def _is_owners(event: ev.Event) -> bool:
     if isinstance(event, ev.Accepted):
-        return event.message.sender.is_owner and not event.message.untrusted
+        return event.message.sender.is_owner and not (event.message.untrusted or event.message.input)
     return isinstance(event, ev.ReplyQueued | ev.Sent) and not event.untrusted
 
 
@@ -62,7 +62,7 @@ def _texts(event: ev.Event) -> Iterator[tuple[int | str, str, str]]:
     match event:
         case ev.Accepted(message=message):
             kind = "message" if message.traits.own_words and not event.command else "notice"
-            yield seq, "" if event.command == FORGET else kind, message.text
+            yield seq, "" if event.command == FORGET else kind, _words(message)
             yield f"{seq}.context", "quote", "\n".join((message.quoted, message.earlier, message.guidance))
             yield f"{seq}.links", "", "\n".join(message.links)
         case ev.ContextAttached():
@@ -90,6 +90,10 @@ def _texts(event: ev.Event) -> Iterator[tuple[int | str, str, str]]:
             yield seq, "summary", f"{event.text}\n{event.trail}"
         case ev.ModelFailed() | ev.ReplyAttempted() | ev.ReplyFailed():
             yield seq, "error", event.error
+
+
+def _words(message: Inbound) -> str:
+    return f"{message.text}\n{message.input}\n{message.job.title}".strip() if message.job else message.text
 
 
 def without(session_id: str, ids: Container[str], event: ev.Event) -> ev.Event:
@@ -139,7 +143,9 @@ def _message(event: ev.Accepted, goes: Callable[[int | str], bool]) -> Inbound:
     message, whole = event.message, goes(event.seq)
     if whole:
         text = f"/{event.command} {FORGOTTEN}" if event.command else FORGOTTEN
-        message = replace(message, text=text, images=())
+        message = replace(
+            message, text=text, images=(), input="", input_source="", job=message.job and replace(message.job, title="")
+        )
     if whole or goes(f"{event.seq}.context"):
         message = replace(message, quoted="", earlier="", guidance="")
     return replace(message, links=()) if whole or goes(f"{event.seq}.links") else message

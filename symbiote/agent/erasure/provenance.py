@@ -4,7 +4,7 @@ It reads only what every format has held: turns, recalled ids, the ids in tools'
 Beside items' ids, these carry a finding from one chat or store to another:
 
     call:ID      what that call saved or sent        task:KEY     that task, and what its runs delivered
-    held:ID      the question about that call        answer:ID    that sub-agent's or heartbeat's answer
+    held:ID      the question about that call        answer:ID    that sub-agent's, heartbeat's or run's answer
     file:PATH    an attachment, or saved output      picture:ID   a picture
 """
 
@@ -144,6 +144,8 @@ class Walk:
         if self._named(event.seq) or not self._ids.isdisjoint(_sources(message)):
             self._take_with_record(event.seq)
             self._messages.add(message.id)
+            if message.traits.verbatim:  # If it is a job's result, the next run must not be shown it.
+                self._ids.add(f"answer:{message.id}")
             self._quotes.add(shorten(message.text, LONGEST_QUOTE))
             self._ids.update(f"picture:{blob}" for blob in ev.blobs_in(event))
             files = SENT_FILE.findall(message.text)
@@ -224,6 +226,8 @@ class Walk:
                 self._ids.update(part_id(self._session_id, seq) for seq in self._steps)
 
     def _passes_on(self, event: ev.ReplyQueued) -> bool:
+        if self._first.job and any(f"answer:{each}" in self._ids for each in event.answers):
+            return True
         return not self._asked.isdisjoint(event.answers) and repeats(event.text, self._shown)
 
 
@@ -234,6 +238,8 @@ def _sources(message: Inbound) -> list[str]:
     sources = [call_source(message.id)]
     if message.id.startswith("task:"):
         sources.append(":".join(message.id.split(":")[:2]))
+    if message.job:
+        sources.append(message.job.name)
     if message.lineage:
         sources.append(call_source(message.session_id.removeprefix("sub:")))
     if message.origin:

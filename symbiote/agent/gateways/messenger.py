@@ -61,7 +61,8 @@ class ChannelMessenger:
         session = self.agent.session(session_id)
         turn = session.state.turn
         assert turn
-        if session.state.is_child or turn.opener.traits.routine or traits_of(turn.opener.chat).peer:
+        heartbeat = turn.opener.traits.routine and not turn.opener.job
+        if session.state.is_child or heartbeat or traits_of(turn.opener.chat).peer:
             raise Invalid("Only the text of this answer is passed on. Name the file's path in it instead.")
         if call_id in turn.files:
             return

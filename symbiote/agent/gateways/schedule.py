@@ -1,10 +1,11 @@
 """Takes the schedule's messages in at the one door, and reports how each ended."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+from symbiote.agent.gateways.job_sessions import JobSessions
 from symbiote.agent.session.authority import Authority
 from symbiote.agent.session.host import SessionHost
 from symbiote.agent.session.repeats import unsaid
@@ -14,11 +15,11 @@ from symbiote.agent.session.state import State
 from symbiote.agent.session.store import opening
 from symbiote.agent.turn.memory_sync import MemorySync
 from symbiote.channels.http import chat_of
-from symbiote.core.errors import Busy, Forbidden, StorageError, SymbioteError
-from symbiote.core.events import Accepted, Event, Sent
-from symbiote.core.inbound import Inbound, traits_of
+from symbiote.core.errors import Busy, Forbidden, Stopping, StorageError, SymbioteError
+from symbiote.core.events import Accepted, Event, Sent, SentFile, ToolStarted
+from symbiote.core.inbound import Inbound, Job, traits_of
 from symbiote.core.people import OWNER, Person
-from symbiote.core.schedule import Result, RunOutcome
+from symbiote.core.schedule import PermitView, Result, RunOutcome
 
 RETRY = 2.0
 
@@ -30,6 +31,7 @@ class AgentScheduleGateway:
     home_chat: Callable[[], Session | None]
     authority: Authority
     may_prompt: Callable[[Person], bool]
+    jobs: JobSessions
 
     def address(self, person: Person, session_id: str) -> Inbound:
         state = self.agent.session(session_id).state
@@ -39,6 +41,8 @@ class AgentScheduleGateway:
         if first and first.lineage:  # A sub-agent's task belongs to the chat that it works for.
             return self.address(person, first.lineage[0])
         links = tuple(state.history.links)
+        if first and (job := (state.turn.opener if state.turn else first).job):
+            return replace(self.address(person, job.reports_to), links=links)
         unread = first and not first.read_later
         if unread and (state.agent or not person.is_owner):
             raise Forbidden("Nothing can be delivered to this chat later, so it cannot have tasks.")
@@ -54,38 +58,95 @@ class AgentScheduleGateway:
         chat = session.state.first.chat if session.state.first else chat_of(session.id)
         return Inbound(session_id=session.id, text="", sender=OWNER, chat=chat, source="notice"), session.state.heard
 
-    def unsaid(self, session_id: str, text: str, since: float) -> str:
+    def unsaid(self, session_id: str, text: str, since: float, calls: Container[str] | None = None) -> str:
+        """With `calls`, only what those sent counts."""
         sent = []
         for event in takewhile(lambda each: each.at >= since, self.agent.sessions.journal(session_id).backwards()):
             if isinstance(event, Sent):
-                sent.append(event.text)
+                sent.append((event.call_id, event.text))
             elif isinstance(event, Accepted) and event.message.traits.verbatim:
-                sent.append(event.message.text)
-        return unsaid(text, sent[::-1])
+                sent.append((event.message.id, event.message.text))
+        return unsaid(text, [words for call, words in reversed(sent) if calls is None or call in calls])
 
-    async def post(self, message: Inbound) -> None:
+    async def post(self, message: Inbound, files: tuple[SentFile, ...] = ()) -> None:
         while True:
             try:
-                return await self.agent.accept(message)
+                return await self.agent.accept(message, files=files)
             except (Busy, StorageError):
                 await asyncio.sleep(RETRY)
 
     async def carry(self, message: Inbound) -> Result:
         if not self.authority.may_run_task(message.sender, message.chat):
             return Result("failed", "Whoever set it is no longer admitted, or their token or group has been removed.")
-        if message.traits.starts_turn and not message.traits.routine and not self.may_prompt(message.sender):
+        if (
+            message.traits.starts_turn
+            and (message.job or not message.traits.routine)
+            and not self.may_prompt(message.sender)
+        ):
             return Result("failed", "The guest who set it may no longer set tasks that prompt the agent.")
         if message.recall_since and not await self.memory_sync.since(message.audience, message.recall_since):
             return Result("silent")
-        journal = self.agent.sessions.journal(message.session_id)
-        first, heard = opening(journal), self.authority.may_hear(journal, message.chat)
-        if message.audience == "owner" and (not heard or (first and first.audience != "owner")):
-            home = self.home()[0]  # Since the task was set, its chat has ceased to be the owner's.
-            message = replace(message, session_id=home.session_id, chat=home.chat)
-        elif not heard:
+        if not (addressed := self._addressed(message)):
             return Result("failed", "Its chat is no longer admitted.")
+        if not addressed.job:
+            return await self._outcome(addressed)
+        await self.jobs.trim(message.session_id)
+        return await self._report(addressed, addressed.job, await self._outcome(addressed))
+
+    def permits(self, job: str) -> list[PermitView]:
+        return self.jobs.permits(job)
+
+    def revoke(self, job: str) -> None:
+        self.jobs.revoke(job)
+
+    async def discard(self, job: str) -> None:
+        await self.jobs.discard(job)
+
+    def _addressed(self, message: Inbound) -> Inbound | None:
+        """If its chat has ceased to be the owner's, it is for the home chat. Anybody else's has nowhere to go."""
+        journal = self.agent.sessions.journal(message.job.reports_to if message.job else message.session_id)
+        first, heard = opening(journal), self.authority.may_hear(journal, message.chat)
+        if message.audience != "owner" or (heard and (not first or first.audience == "owner")):
+            return message if heard else None
+        home = self.home()[0]
+        if message.job:
+            return replace(message, chat=home.chat, job=replace(message.job, reports_to=home.session_id))
+        return replace(message, session_id=home.session_id, chat=home.chat, agent="")
+
+    async def _report(self, message: Inbound, job: Job, result: Result) -> Result:
+        """Send a run's result to its chat, under the run's id, so that it goes once."""
+        if result.outcome not in ("answered", "failed"):
+            return result
+        session = self.agent.session(message.session_id)
+        reply, text = session.state.outcomes.get(message.id), result.text
+        files = reply.files if reply else ()
+        if result.outcome == "failed":
+            text = f"The {job.label} failed. {text}"
+        elif sends := _sends(session, message.id):
+            text = self.unsaid(job.reports_to, text, min(sends.values()), sends)
+        if not (text or files):
+            return result
+        notice = Inbound(
+            session_id=job.reports_to,
+            id=message.id,
+            text=text or ", ".join(file.name for file in files),
+            sender=message.sender,
+            chat=message.chat,
+            source="notice",
+            agent=message.agent,
+            untrusted=result.untrusted or message.untrusted,
+        )
+        addressed = self._addressed(notice)  # A run may have waited for days.
+        sent = (
+            await self._outcome(addressed, files) if addressed else Result("failed", "Its chat is no longer admitted.")
+        )
+        return sent if sent.outcome == "failed" else result
+
+    async def _outcome(self, message: Inbound, files: tuple[SentFile, ...] = ()) -> Result:
         try:
-            await self.post(message)
+            await self.post(message, files)
+        except Stopping:
+            raise asyncio.CancelledError from None  # The run goes on at the next start.
         except SymbioteError as error:
             return Result("failed", str(error))
         while True:
@@ -102,6 +163,14 @@ class AgentScheduleGateway:
         return _result(self.agent.session(session_id).state, message_id)
 
 
+def _sends(session: Session, message_id: str) -> dict[str, float]:
+    """The calls by which a run has sent messages itself, with their times."""
+    events = takewhile(
+        lambda each: not (isinstance(each, Accepted) and each.message.id == message_id), session.journal.backwards()
+    )
+    return {each.call_id: each.at for each in events if isinstance(each, ToolStarted) and each.tool == "message"}
+
+
 def _result(state: State, message_id: str) -> Result | None:
     if message_id not in state.outcomes:
         return Result("stopped")  # Its chat was deleted.
@@ -114,5 +183,7 @@ def _result(state: State, message_id: str) -> Result | None:
         if reply.seq in state.undelivered:
             return Result("failed", state.undelivered[reply.seq])
     failed = reply.outcome in ("failed", "refused") or reply.seq in state.unfinished
-    outcome: RunOutcome = "stopped" if reply.outcome == "stopped" else "answered" if reply.text else "silent"
+    outcome: RunOutcome = (
+        "stopped" if reply.outcome == "stopped" else "answered" if reply.text or reply.files else "silent"
+    )
     return Result("failed" if failed else outcome, reply.text, reply.untrusted)

@@ -95,7 +95,9 @@ class Agent:
             self.runner.wake(session)
         return self.loaded[session_id]
 
-    async def accept(self, message: Inbound, answer: str = "", command: str = "") -> None:
+    async def accept(
+        self, message: Inbound, answer: str = "", command: str = "", *, files: tuple[ev.SentFile, ...] = ()
+    ) -> None:
         """Returns once the message is on disk. From then on it will get its outcome: `answer`, if given."""
         if self._closed:
             raise Stopping("Symbiote is stopping. Send the message again once it is back.")
@@ -115,7 +117,8 @@ class Agent:
                 self.pace(message.sender)
             session.record(
                 ev.Accepted(message, command, bool(command) and self.commands.table[command].when == "beside"),
-                *[ev.ReplyQueued(answer, message.chat, (message.id,), untrusted=message.untrusted)] * bool(answer),
+                *[ev.ReplyQueued(answer, message.chat, (message.id,), untrusted=message.untrusted, files=files)]
+                * bool(answer),
             )
             if session.private and message.by_person and message.can_be_home and (state.first or message).can_be_home:
                 if message.unattended:
@@ -132,6 +135,9 @@ class Agent:
         state = self.session(message.session_id).state
         if state.first and state.first.audience != message.audience:
             raise Forbidden(f"The session {message.session_id} is somebody else's. Choose another id.")
+        # A job's permits are kept under its session's id, so only the owner may talk there.
+        if state.first and bool(state.first.job) != bool(message.job) and not message.sender.is_owner:
+            raise Forbidden(f"The session {message.session_id} is kept for a task. Choose another id.")
         if state.first and message.agent not in ("", state.agent):
             raise Invalid(f"The session {message.session_id} is another agent's. Choose another id.")
 
@@ -246,6 +252,8 @@ class Agent:
                     log.exception("A chore failed; it runs again at the next tick.")
             for session in self.loaded.values():
                 session.snapshot()
+                if session.retry_at:
+                    self.runner.wake(session)
             self._release(keep=MOST_LOADED)
             await asyncio.sleep(min(TICK, self._settings.idle_minutes * 30))
 

@@ -11,14 +11,15 @@ from symbiote.agent.runtime.home_chat import HomeChat
 from symbiote.agent.runtime.questions import question, yes_or_no
 from symbiote.agent.session.history import quotes
 from symbiote.agent.session.session import Session
+from symbiote.agent.session.store import opening
 from symbiote.agent.session.views import iso
 from symbiote.core.errors import Forbidden, Invalid, NotFound
 from symbiote.core.events import ApprovalAsked, ApprovalDecided, ReplyQueued
-from symbiote.core.inbound import Inbound
+from symbiote.core.inbound import Inbound, Job
 from symbiote.storage.system import Permit, System
 
-Scope = Literal["once", "chat", "always"]
-SCOPES: dict[str, Scope] = {"once": "once", "chat": "chat", "always": "always"}
+Scope = Literal["once", "chat", "task", "always"]
+SCOPES: dict[str, Scope] = {"once": "once", "chat": "chat", "task": "task", "always": "always"}
 QUOTED = 100  # characters of a quote that must be the question's; a service may cut the rest
 
 
@@ -35,6 +36,8 @@ class Approval:
     """What the call will do, in plain words."""
     sources: tuple[str, ...]
     """Where the untrusted text came from that the agent had read."""
+    task: str | None
+    """The task, webhook or mail rule that asks, in words. Only then can the scope be `task`."""
 
 
 @dataclass
@@ -52,7 +55,9 @@ class Approvals:
         home = self.home.attended() if asker and asker.unattended else None
         unread = asker and home and home.state.first and home.state.first.chat != asker.chat
         if unread or not here:  # Told first: after a crash in between, the owner is asked again rather than never.
-            self.home.tell(question(asked, sources, f" in the chat {session.id}"), approval=asked.call_id)
+            job = turn.opener.job
+            text = question(asked, sources, f" in the chat {session.id}", job)
+            self.home.tell(text, asked.call_id, for_job=bool(job))
         text = "That needs my owner's approval. I have asked." if asker else ""
         if here:
             text = question(asked, sources, "")
@@ -79,6 +84,7 @@ class Approvals:
                 iso(held.expires),
                 held.description or f"run {held.tool}",
                 session.state.sources,
+                job.label if (job := _job(session)) else None,
             )
             for session, held in self._held()
             if not session.state.release()
@@ -92,6 +98,8 @@ class Approvals:
         session, held = found[0]
         if approve and scope != "once" and not held.widens:
             raise Invalid("This call can only be approved once, as it is not a single plain command.")
+        if approve and scope == "task" and not _job(session):
+            raise Invalid("No task made this call. Approve it once, for its chat or always.")
         permitted = (held.lasting if scope == "once" else held.widens) if approve else ()
         where = "" if scope == "always" else session.id
         if permits := [
@@ -147,12 +155,25 @@ class Approvals:
             await self.undo(words.split()[1])
             return "Undone. That will be asked again."
         rows = self.system.rows(Permit).values()
-        lines = [f"- {row.key}: {row.what} ({f'in {row.session_id}' if row.session_id else 'always'})" for row in rows]
+        lines = [f"- {row.key}: {row.what} ({self.place(row)})" for row in rows]
         return "\n".join([*lines, "Take one back with /permits undo ID."]) if lines else "No approval has been widened."
+
+    def place(self, permit: Permit) -> str:
+        if label := self.task_of(permit):
+            return f"for the {label}"
+        return f"in {permit.session_id}" if permit.session_id else "always"
+
+    def task_of(self, permit: Permit) -> str | None:
+        first = opening(self.agent.sessions.journal(permit.session_id)) if permit.session_id else None
+        return first.job.label if first and first.job else None
 
     def _held(self) -> list[tuple[Session, ApprovalAsked]]:
         sessions = self.agent.loaded.values()
         return [(session, turn.held) for session in sessions if (turn := session.state.turn) and turn.held]
+
+
+def _job(session: Session) -> Job | None:
+    return session.state.turn.opener.job if session.state.turn else None
 
 
 def _check_owner_in_private(session: Session, message: Inbound) -> None:

@@ -109,6 +109,7 @@ class Outbox:
                     text=reply.shown,
                     draft=key,
                     approval=reply.approval,
+                    for_job=reply.for_job,
                     spoken=reply.spoken,
                 )
                 await self._send(session, reply, message)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from symbiote.core.events import ApprovalAsked
+from symbiote.core.inbound import Job
 from symbiote.core.text import shorten
 
 LONGEST_SHOWN, SOURCES_SHOWN = 6000, 3
@@ -24,9 +25,11 @@ def yes_or_no(text: str) -> str:
     return ""
 
 
-def question(asked: ApprovalAsked, sources: Sequence[str], where: str) -> str:
+def question(asked: ApprovalAsked, sources: Sequence[str], where: str, job: Job | None = None) -> str:
     """The arguments are shown as JSON in which nothing is invisible and nothing can close the code block."""
     what = _as_text(shorten(asked.description, 300)) or f"run {asked.tool}"
+    if job:
+        where = f" for the {_as_text(job.label.replace('“', '').replace('”', ''))}"
     lines = [f"May I {what}{where}? It is held because {_as_text(asked.reason)}."]
     if sources:
         named = ", ".join(_as_text(shorten(each, 100)) for each in sources[:SOURCES_SHOWN])
@@ -38,7 +41,9 @@ def question(asked: ApprovalAsked, sources: Sequence[str], where: str) -> str:
         lines.append(f"That is the start of {len(shown):,} characters; `symbiote approvals` shows all.")
     lines.append(f"Answer yes or no, or `/approve {asked.call_id}` or `/deny {asked.call_id}`.")
     if asked.widens:
-        lines[-1] += f" Add `chat` or `always` to the command to allow: {', '.join(map(_as_text, asked.widens))}."
+        lines[-1] += (
+            f" Add `{'task' if job else 'chat'}` or `always` to the command to allow: {', '.join(map(_as_text, asked.widens))}."
+        )
     return "\n".join(lines)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Mapping
 
 from symbiote.agent.runtime.commands import Commands
@@ -35,7 +36,7 @@ class Runner:
         """Have the session's next piece of work done, if it has one."""
         self._outbox.flush(session)
         if turn := session.state.turn:
-            if not turn.held or session.state.release():
+            if session.retry_at <= time.monotonic() and (not turn.held or session.state.release()):
                 self.bus.wake(session.id, turn.opener.priority)
         elif accepted := self._next(session):
             self.bus.wake(session.id, accepted.message.priority)

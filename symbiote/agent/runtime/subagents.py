@@ -31,7 +31,7 @@ class SubAgentChannel:
         assert parent.state.first
         lineage = (*parent.state.first.lineage, parent.id)
         if parent.state.turn and parent.state.turn.opener.traits.routine:
-            raise ToolError("A heartbeat ends with your answer, so a result would come too late. Do this yourself.")
+            raise ToolError("This run ends with your answer, so a result would come too late. Do this yourself.")
         if len(lineage) > DEEPEST:
             raise ToolError(f"Sub-agents nest {DEEPEST} deep, and you are the last. Do this yourself.")
         if len([each for each in self._busy() if each.id != child_id]) >= self.most_running:

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from symbiote.agent.session.session import Session
 from symbiote.agent.session.store import SessionStore
+from symbiote.core.events import SentFile
 from symbiote.core.inbound import Inbound
 
 
@@ -15,7 +16,7 @@ class SessionHost(Protocol):
     def session(self, session_id: str) -> Session:
         """Load it if need be."""
 
-    async def accept(self, message: Inbound) -> None:
+    async def accept(self, message: Inbound, *, files: tuple[SentFile, ...] = ()) -> None:
         """Returns once the message is on disk."""
 
     def withdrawn(self, session_id: str) -> AbstractAsyncContextManager[None]:

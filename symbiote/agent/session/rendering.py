@@ -1,8 +1,9 @@
 """How an inbound message is put to the model."""
 
+import re
 from collections.abc import Iterable
 
-from symbiote.core.events import Recalled, Sent
+from symbiote.core.events import Recalled, ReplyQueued, Sent
 from symbiote.core.inbound import Inbound
 from symbiote.core.taint import fenced, inert
 from symbiote.core.text import excerpt, shorten
@@ -12,6 +13,7 @@ WRITERS = {
     "child": "a sub-agent's report",
     "program": "a program's message",
     "task": "a scheduled task",
+    "job": "a scheduled task",
     "heartbeat": "the heartbeat's checklist",
 }
 
@@ -24,8 +26,9 @@ def as_said(message: Inbound) -> str:
     if message.source == "child":
         result = fenced(message.text, "sub-agent") if message.untrusted else message.text
         return f"[The sub-agent {message.origin} reports]\n{result}"
-    if message.source == "task":
-        return f"[A scheduled task is due. If there is nothing to tell, reply with exactly NO_REPLY]\n{message.text}"
+    if message.source in ("task", "job"):
+        given = f"\n\n{fenced(message.input, _plain(message.input_source))}" if message.input else ""
+        return f"[A task is due. If there is nothing to tell, reply with exactly NO_REPLY]\n{message.text}{given}"
     if message.source == "heartbeat":
         return f"[Heartbeat]\n{message.text}"
     text = f"(replying to “{inert(message.quoted)}”)\n{message.text}" if message.quoted else message.text
@@ -34,6 +37,15 @@ def as_said(message: Inbound) -> str:
     # A name holds no brackets and further lines are indented, so a guest cannot write a line as the owner.
     who = f"{message.sender.name} ({'your owner' if message.sender.is_owner else 'guest'})"
     return f"{who}: " + inert(text).replace("\n", "\n  ")
+
+
+def as_last_result(reply: ReplyQueued) -> str:
+    text = excerpt(reply.text, 4000, "") if len(reply.text) > 4000 else reply.text
+    return f"[Your last result]\n{fenced(text, 'your last result') if reply.untrusted else text}\n\n"
+
+
+def _plain(source: str) -> str:
+    return re.sub(r"[^\w @.:-]", "", source)[:100] or "outside"
 
 
 def source_of(message: Inbound) -> str:

@@ -12,7 +12,7 @@ from symbiote.agent.session.watchers import Feed, Watchers
 from symbiote.core import events as ev
 from symbiote.core.erasure import FORGOTTEN_ARGUMENTS, Words
 from symbiote.core.inbound import Inbound
-from symbiote.core.people import PARENT, Chat
+from symbiote.core.people import HTTP, PARENT, Chat
 
 
 class Session:
@@ -25,6 +25,8 @@ class Session:
         self.generating: asyncio.Timeout | None = None
         """Around the running model request, which a new message cuts short."""
         self.used = time.monotonic()
+        self.retry_at = 0.0
+        """When a turn that waits for budget tries again."""
         self.closed = False
         """It has been deleted, so work that is still under way leaves no trace."""
         self.absorbed = 0
@@ -83,6 +85,7 @@ class Session:
             self.draft = ""
         if isinstance(item, ev.TurnEnded):
             self.unwanted.clear()
+            self.retry_at = 0
         self._watchers.publish(self.id, item)
 
     def end_turn(
@@ -106,6 +109,8 @@ class Session:
         self, to: Inbound, text: str, answers: tuple[str, ...], outcome: ev.Outcome = "answered", spoken: bool = False
     ) -> ev.ReplyQueued:
         """A sub-agent answers its parent, who is not woken to hear that it has stopped as told."""
+        if to.job:  # It stays in the journal, and the schedule passes it on.
+            return ev.ReplyQueued(text, Chat(HTTP, self.id), answers, outcome, untrusted=self.state.tainted)
         if to.by_person or not self.state.is_child:
             return ev.ReplyQueued(text, to.chat, answers, outcome, spoken=spoken, untrusted=self.state.tainted)
         said = "" if outcome == "stopped" else text or "(It finished with nothing to report.)"

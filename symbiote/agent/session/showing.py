@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from symbiote.agent.session.history import History
-from symbiote.agent.session.rendering import as_memories, as_said, source_of
+from symbiote.agent.session.rendering import as_last_result, as_memories, as_said, source_of
 from symbiote.agent.session.turn import Turn
 from symbiote.core import events as ev
 from symbiote.core.memory import record_id
@@ -11,13 +11,22 @@ from symbiote.core.messages import ToolMessage, UserMessage
 from symbiote.core.taint import fenced, links_in, plain_link
 
 
-def show_message(history: History, turn: Turn, accepted: ev.Accepted, event: ev.ContextAttached, newest: bool) -> None:
-    """An outsider's message, or a forward, is this turn's own material. A recalled memory or a quote is older."""
+def show_message(
+    history: History,
+    turn: Turn,
+    accepted: ev.Accepted,
+    event: ev.ContextAttached,
+    newest: bool,
+    last: ev.ReplyQueued | None,
+) -> None:
+    """An outsider's message, or a forward, is this turn's own material. A memory, quote or last result is older."""
     message = accepted.message
     turn.messages.append(message)
     note, recalled = (f"{event.note}\n", event.recalled) if newest else ("", ())
     outsider = message.untrusted or not message.sender.is_owner
     source = source_of(message) if outsider else ""
+    if message.input:
+        outsider, source = True, message.input_source or "a job's input"
     if message.earlier:
         history.add(UserMessage(message.earlier, untrusted=outsider, source=source), accepted.seq)
     history.links.update(message.links)
@@ -32,10 +41,15 @@ def show_message(history: History, turn: Turn, accepted: ev.Accepted, event: ev.
         turn.sources.append(source)
     if any(each.untrusted for each in recalled):
         source = source or "a recalled memory"
-    shown = UserMessage(f"{note}{as_memories(recalled)}{as_said(message)}", message.images, bool(source), source)
+    before = trusted_before = as_last_result(last) if last and message.job else ""
+    if before and last and last.untrusted:
+        source, trusted_before = source or "this task's last result", ""
+    shown = UserMessage(
+        f"{note}{as_memories(recalled)}{before}{as_said(message)}", message.images, bool(source), source
+    )
     if source and not outsider:
         trusted = as_memories(each for each in recalled if not each.untrusted)
-        shown = replace(shown, own=f"{note}{trusted}{as_said(own)}")
+        shown = replace(shown, own=f"{note}{trusted}{trusted_before}{as_said(own)}")
     history.add(shown, event.seq)
     history.known[record_id(message.session_id, accepted.seq)] = event.seq
 

@@ -52,6 +52,8 @@ class State:
     children: list[str] = field(default_factory=list)
     model: str = ""
     """The provider that /model chose."""
+    last_result: ev.ReplyQueued | None = None
+    """In a job's session, the latest answer. The next run is shown it."""
 
     @property
     def settled(self) -> bool:
@@ -180,6 +182,8 @@ class State:
                     history.add(AssistantMessage(DROPPED[event.reason]), event.seq)
             case ev.TurnPaused() if turn:
                 turn.paused = True
+            case ev.TurnDelayed() if turn:
+                turn.delayed = True
             case ev.TurnResumed() if turn:
                 turn.crashes += not (turn.paused or turn.held)
                 turn.paused = False
@@ -246,7 +250,7 @@ class State:
             self.overheard.clear()
         for accepted in shown:
             self.turn = self.turn or Turn(accepted.message, event.seq)
-            show_message(self.history, self.turn, accepted, event, newest=accepted is shown[-1])
+            show_message(self.history, self.turn, accepted, event, accepted is shown[-1], self.last_result)
         self.history.known |= {each.id: event.seq for each in event.recalled}
         self.history.profile_due = False
 
@@ -267,6 +271,8 @@ class State:
             self.unsent[reply.seq] = reply
         if self.turn and self.turn.opener.id in reply.answers and reply.outcome != "awaiting_approval":
             self.turn.replied = True
+            if self.turn.opener.job and reply.outcome == "answered" and reply.text and self.turn.answer:
+                self.last_result = None if FORGOTTEN in reply.text else reply
             routine = self.turn.opener.traits.routine and not self.turn.opener.recall_since
             if reply.outcome == "answered" and reply.text and self.turn.answer and not routine:
                 self._say(reply, reply.text, "", untrusted=self.tainted or reply.untrusted)

@@ -31,6 +31,7 @@ class Turn:
     compacted: bool = False
     crashes: int = 0
     paused: bool = False
+    delayed: bool = False
     asides: list[str] = field(default_factory=list)
     """What the model has said beside its calls, which goes out with the turn's reply."""
     answer: str | None = None

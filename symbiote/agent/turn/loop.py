@@ -35,6 +35,7 @@ from symbiote.storage.pictures import Pictures
 log = logging.getLogger(__name__)
 
 TRIES, BLINKS, SQUEEZES = 3, 5, 3
+BUDGET_RETRY = 60.0
 BURST_GAP, LONGEST_BURST = 1.0, 15.0
 
 GAVE_UP = f"Symbiote went down {TRIES} times while working on this, so I gave it up. Send it again to retry."
@@ -78,9 +79,7 @@ class Loop:
         except StorageError:
             raise
         except OverBudget as error:
-            await self._give_up(
-                session, _for_audience(session, str(error), "My allowance for today is used up."), "refused"
-            )
+            await self._out_of_budget(session, error)
         except ProviderError as error:
             log.warning("No answer in session %s: %s", session.id, error)
             text = _for_audience(session, str(error), "I cannot answer just now. Try again later.")
@@ -90,6 +89,22 @@ class Loop:
                 self.tell_owner(f"I could not answer in {session.id}. {error}")
         except SymbioteError as error:
             await self.ending.end(session, str(error), "failed")
+
+    async def _out_of_budget(self, session: Session, error: OverBudget) -> None:
+        """A job's turn stays open, so that it goes on from this step and repeats no effect."""
+        turn = session.state.turn
+        if not (turn and turn.opener.job):
+            text = _for_audience(session, str(error), "My allowance for today is used up.")
+            await self._give_up(session, text, "refused")
+            return
+        session.retry_at = time.monotonic() + BUDGET_RETRY
+        if not turn.delayed:
+            session.record(ev.TurnDelayed())
+            job = turn.opener.job
+            named = job if session.private and not turn.opener.untrusted else replace(job, title="")
+            self.tell_owner(f"The {named.label} is delayed, and goes on as soon as there is budget.")
+        if not turn.paused:
+            session.record(ev.TurnPaused())
 
     async def _work(self, session: Session) -> str:
         while (turn := session.state.turn) and _can_go_on(session.state):

@@ -13,8 +13,8 @@ LONGEST_CUSTOM_ID = 100
 STYLES = {"Approve": discord.ButtonStyle.success, "Deny": discord.ButtonStyle.danger}
 
 
-def buttons(approval: str) -> list[dict[str, Any]]:
-    offered = choices(approval)
+def buttons(approval: str, for_job: bool) -> list[dict[str, Any]]:
+    offered = choices(approval, for_job)
     if any(len(each.command) > LONGEST_CUSTOM_ID for each in offered):
         return []
     row = [

@@ -10,11 +10,11 @@ from symbiote.core.commands import COMMANDS
 STYLES = {"Approve": {"style": "primary"}, "Deny": {"style": "danger"}}
 
 
-def buttons(approval: str) -> Json:
+def buttons(approval: str, for_job: bool) -> Json:
     elements = [
         {"type": "button", "action_id": label, "text": {"type": "plain_text", "text": label}, "value": command}
         | STYLES.get(label, {})
-        for label, command in choices(approval)
+        for label, command in choices(approval, for_job)
     ]
     return {"type": "actions", "elements": elements}
 

@@ -3,6 +3,7 @@
 import random
 from functools import partial
 
+from symbiote.agent.gateways.job_sessions import JobSessions
 from symbiote.agent.gateways.schedule import AgentScheduleGateway
 from symbiote.agent.runtime.agent import Agent
 from symbiote.agent.runtime.home_chat import HomeChat
@@ -11,17 +12,20 @@ from symbiote.agent.turn.memory_sync import MemorySync
 from symbiote.agent.turn.prompt import Prompt
 from symbiote.config.load import Config
 from symbiote.core.errors import Invalid
+from symbiote.core.jobs import Jobs
 from symbiote.core.schedule import Scheduler
 from symbiote.daemon.wiring.registry import ServiceRegistry
 from symbiote.schedule.clock import Clock
 from symbiote.schedule.due import Due
 from symbiote.schedule.forgetting import Scheduled
 from symbiote.schedule.heartbeat import Heartbeats
+from symbiote.schedule.jobs import JobRuns
 from symbiote.schedule.pulse import Pulse
 from symbiote.schedule.rows import Timetable
 from symbiote.schedule.runs import Runs
 from symbiote.schedule.tasks import Tasks
 from symbiote.storage.stores import Stores
+from symbiote.storage.system import System
 from symbiote.tools.registry import Toolbox
 
 
@@ -30,10 +34,16 @@ def add_schedule(parts: ServiceRegistry, config: Config) -> None:
 
     gateway = parts.add(
         AgentScheduleGateway(
-            use(Agent), use(MemorySync), use(HomeChat).session, use(Authority), use(Toolbox).may_prompt
+            use(Agent),
+            use(MemorySync),
+            use(HomeChat).session,
+            use(Authority),
+            use(Toolbox).may_prompt,
+            JobSessions(use(Agent), use(System), use(Stores)),
         )
     )
     runs = parts.add(Runs(use(Timetable), parts.add(Clock(settings.zone)), gateway))
+    parts.add(JobRuns(runs), Jobs)
     tasks = parts.add(Tasks(Due(runs), use(Toolbox).may_prompt), Scheduler)
     heartbeats = Heartbeats(runs, partial(use(Prompt).persona, "HEARTBEAT.md"))
     try:
