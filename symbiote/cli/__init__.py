@@ -22,6 +22,7 @@ COMMANDS = (
     "sessions",
     "memory",
     "tasks",
+    "hooks",
     "skills",
     "usage",
     "pair",

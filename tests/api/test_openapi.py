@@ -83,6 +83,8 @@ def test_real_answers_have_the_described_shapes(agent, model):
     check("POST", "tasks/preview", json={"cron": "0 9 * * *"})
     check("POST", "tasks/{id}/run", task)
     check("PUT", "tasks/{id}", task, json=check("GET", "tasks/{id}", task))
+    hook = check("POST", "hooks", json={"name": "builds", "prompt": "Say what failed."})
+    check("GET", "hooks/{id}", hook["id"])
     rule = check("POST", "heartbeat/rules", json={"name": "Look", "prompt": "Look around."})
     check("PUT", "heartbeat/rules/{id}", rule["id"], json=rule)
     check("PUT", "heartbeat/config", json={"everyMinutes": 45})
@@ -111,7 +113,7 @@ def test_real_answers_have_the_described_shapes(agent, model):
     described = {
         route
         for route, operation in operations(whole).items()
-        if "application/json" in operation["responses"]["200"]["content"]
+        if "application/json" in operation["responses"].get("200", {}).get("content", ())
     }
     for method, path in sorted(described - checked - NEED_A_PHONE_OR_A_FIRST_RUN):
         if method == "GET":
@@ -133,6 +135,7 @@ def test_real_answers_have_the_described_shapes(agent, model):
     check("DELETE", "tasks/{id}", task)
     check("DELETE", "heartbeat/rules/{id}", rule["id"])
     check("DELETE", "rooms/{name}", "den")
+    check("DELETE", "hooks/{id}", hook["id"])
     check("DELETE", "sessions/{id}", "other")
     check("POST", "login", json={"token": check("POST", "tokens", json={"user": "ida"})["token"]})
     check("POST", "logout")

@@ -1,17 +1,23 @@
-// What the agent does by the clock: tasks and heartbeats.
+// What the agent does unasked: tasks, heartbeats and webhooks.
 
 import { button, h, heading, tabs } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { heartbeat } from "./schedule/heartbeat.js";
+import { addHook, hooks } from "./schedule/hooks.js";
 import { editRule } from "./schedule/rule-form.js";
 import { editTask } from "./schedule/task-form.js";
 import { tasks } from "./schedule/tasks.js";
 
 const [BUSY_MS, IDLE_MS] = [1000, 15000];
+const PARTS = new Map([
+  ["", [tasks, "New task", editTask]],
+  ["heartbeat", [heartbeat, "New rule", editRule]],
+  ["webhooks", [hooks, "New webhook", addHook]],
+]);
 
 export default async function (root, { me, signal, path }) {
-  const part = path[0] === "heartbeat" ? "heartbeat" : "";
-  const [view, label, create] = part ? [heartbeat, "New rule", editRule] : [tasks, "New task", editTask];
+  const part = PARTS.has(path[0]) ? path[0] : "";
+  const [view, label, create] = PARTS.get(part);
   const body = h("div", { class: "stack", tabIndex: -1 });
   let [timer, shown, latest] = [0, "", 0];
 
@@ -42,7 +48,7 @@ export default async function (root, { me, signal, path }) {
       "Schedule",
       button([icon("add"), label], async () => (await create(me)) && refresh(), { class: "primary" }),
     ),
-    tabs("schedule", { "": "Tasks", heartbeat: "Heartbeat" }, part),
+    tabs("schedule", { "": "Tasks", heartbeat: "Heartbeat", webhooks: "Webhooks" }, part),
     body,
     h("small", `Times are in ${me.timezone}.`),
   );

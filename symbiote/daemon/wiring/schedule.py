@@ -19,11 +19,13 @@ from symbiote.schedule.clock import Clock
 from symbiote.schedule.due import Due
 from symbiote.schedule.forgetting import Scheduled
 from symbiote.schedule.heartbeat import Heartbeats
+from symbiote.schedule.hooks import Hooks
 from symbiote.schedule.jobs import JobRuns
 from symbiote.schedule.pulse import Pulse
 from symbiote.schedule.rows import Timetable
 from symbiote.schedule.runs import Runs
 from symbiote.schedule.tasks import Tasks
+from symbiote.storage.interface import Storage
 from symbiote.storage.stores import Stores
 from symbiote.storage.system import System
 from symbiote.tools.registry import Toolbox
@@ -51,3 +53,4 @@ def add_schedule(parts: ServiceRegistry, config: Config) -> None:
     except Invalid as error:
         raise Invalid(str(error).replace("cron", "cron.heartbeat", 1)) from None
     use(Stores).append(Scheduled(use(Timetable), tasks.due, use(Pulse)))
+    use(Stores).append(parts.add(Hooks(use(Storage), use(Jobs))))
