@@ -86,7 +86,7 @@ def test_what_senders_post_reaches_the_model_as_untrusted_text(daemon, model):
     assert len(model.requests) == count
 
 
-def test_a_delivery_runs_once_across_a_kill_and_a_forgotten_hook_is_gone(agent, model):
+def test_a_delivery_runs_once_across_a_kill_and_a_restore_and_a_forgotten_hook_is_gone(agent, model, tmp_path):
     killed = threading.Event()
     model.on("#hook", lambda _: killed.wait(30) and "The build failed.")
     agent.say("hello")
@@ -96,13 +96,17 @@ def test_a_delivery_runs_once_across_a_kill_and_a_forgotten_hook_is_gone(agent, 
     assert sender.post(url, **delivery).status_code == 202
     agent.kill()
     killed.set()
-    agent.start()
+    assert agent.run("backup", tmp_path / "saved.tar.gz").returncode == 0
+    agent.home.rename(tmp_path / "old")
+    assert agent.run("restore", tmp_path / "saved.tar.gz").returncode == 0
+    agent.configure().start()
     assert sender.post(url, **delivery).status_code == 202
     agent.wait_for("reply.queued", "main", "The build failed.")
     assert len(runs(agent, hook)) == 1
     other, other_url = make(agent)
     assert sender.post(other_url, **delivery).status_code == 202
-    assert len(runs(agent, other)) == 1
+    assert [sender.post(other_url, json={}).status_code for _ in range(2)] == [202, 202]
+    assert len(runs(agent, other)) == 3
 
     assert "about quokkas" in agent.run("hooks", "show", hook).stdout
     assert agent.run("hooks", "revoke", other).returncode == 0
