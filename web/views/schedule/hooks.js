@@ -23,6 +23,17 @@ export async function addHook() {
   return true;
 }
 
+function permit({ id, what }, refresh) {
+  const takeBack = () => api.delete(url`/permits/${id}`).then(refresh);
+  const props = { class: "quiet", ariaLabel: `Take back ${what}` };
+  return h(
+    "div",
+    { class: "row facts" },
+    h("small", "Allowed: ", h("code", what)),
+    button("Take back", takeBack, props),
+  );
+}
+
 function item(hook, me, refresh) {
   const [path, name, [last]] = [url`/hooks/${hook.id}`, hook.name || hook.id, hook.runs];
   const action = (key, picture, label, work) =>
@@ -39,6 +50,7 @@ function item(hook, me, refresh) {
       { class: "grow" },
       h("div", { class: "row" }, h("h2", name), last ? outcome(last) : badge("Never ran")),
       h("p", { class: "clip muted" }, hook.prompt),
+      hook.permits.map((each) => permit(each, refresh)),
     ),
     h(
       "div",
