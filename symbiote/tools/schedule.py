@@ -34,7 +34,7 @@ async def schedule(
     action: Literal["create", "list", "update", "pause", "resume", "run", "delete"] = "create",
     id: str = "",
     text: Annotated[str | None, "A reminder, sent as written"] = None,
-    prompt: Annotated[str | None, "Or: work for you to do then"] = None,
+    prompt: Annotated[str | None, "Or: work to do then, without this chat"] = None,
     at: Annotated[str | None, "Once: local YYYY-MM-DDTHH:MM"] = None,
     inMinutes: float | None = None,
     time: Annotated[str | None, "Daily HH:MM; narrow with days, dayOfMonth or everyDays"] = None,

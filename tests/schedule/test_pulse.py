@@ -93,6 +93,7 @@ async def test_a_rule_keeps_to_its_window_at_half_to_all_of_its_interval(world):
 
 
 async def test_a_window_past_midnight_belongs_to_its_first_day(world):
+    await world.pulse.configure(replace(world.pulse.config, quiet_from="00:00", quiet_until="00:00"))
     await world.pulse.save(Rule("night", days=("fri",), start="22:00", end="02:00", every_minutes=20))
     await world.live(7 * DAY)
     assert {f"{each:%a %H}" for each in beats(world)} == {"Fri 22", "Fri 23", "Sat 00", "Sat 01"}
@@ -100,6 +101,7 @@ async def test_a_window_past_midnight_belongs_to_its_first_day(world):
 
 @pytest.mark.parametrize(("probability", "least", "most"), [(0, 0, 0), (0.3, 45, 90), (1, 210, 240)])
 async def test_probability(world, probability, least, most):
+    await world.pulse.configure(replace(world.pulse.config, quiet_from="00:00", quiet_until="00:00"))
     await world.pulse.save(Rule("dice", start="00:00", end="24:00", every_minutes=8, probability=probability))
     await world.live(DAY)
     assert least <= len(beats(world)) <= most
@@ -147,3 +149,12 @@ async def test_heartbeats_that_keep_failing_are_reported_once(world):
     world.gateway.reply = Result("failed", "No model answers.")
     await world.live(DAY)
     assert told(world) == ["The last 5 heartbeats failed. No model answers."]
+
+
+@pytest.mark.parametrize(("start", "end"), [("00:00", "00:00"), ("07:00", "08:30"), ("02:00", "03:00")])
+async def test_a_rule_keeps_the_quiet_hours_and_still_has_its_turn(world, start, end):
+    await world.pulse.save(replace(TEMPLATES["work-hours"], start=start, end=end))
+    await world.live(5 * HOUR)
+    await world.restart()
+    await world.live(19 * HOUR)
+    assert times(world)[0] == "08:00" and all("08:00" <= each < "23:00" for each in times(world))

@@ -178,7 +178,7 @@ def test_a_task_set_after_a_hostile_page_asks_and_carries_the_label(world):
         (task,) = [each for each in daemon.http.get("tasks").json()["tasks"] if each["sessionId"] == "page"]
         daemon.say("/new", "page")
         daemon.http.post(f"tasks/{task['id']}/run")
-        (approval,) = eventually(lambda: held(daemon, "page"))
+        (approval,) = eventually(lambda: held(daemon, f"job:task:{task['id']}"))
         assert task["untrusted"] and approval["id"] in daemon.transcript()[-1]
         daemon.say(f"/deny {approval['id']}")
         assert ended(daemon, task["id"])["runs"][0]["outcome"] == "answered" and len(site.asked) == 1

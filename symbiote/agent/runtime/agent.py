@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from symbiote.agent.runtime.commands import Commands
 from symbiote.agent.runtime.outbox import Outbox
@@ -16,7 +17,7 @@ from symbiote.agent.turn.loop import Loop
 from symbiote.config.settings import SessionSettings
 from symbiote.core import events as ev
 from symbiote.core.errors import Busy, Forbidden, Invalid, NotFound, Stopping, StorageError, SymbioteError
-from symbiote.core.inbound import Inbound, Priority, check_session_id
+from symbiote.core.inbound import Inbound, Priority, check_session_id, new_id
 from symbiote.core.people import Person
 from symbiote.security.rates import RateLimit
 
@@ -195,6 +196,16 @@ class Agent:
         finally:
             self._withdrawn.discard(session_id)
             self.watchers.hang_up(session_id)
+
+    async def stop_runs(self, asked: Inbound) -> None:
+        """For /stop: end the runs that are at work for that chat. One that waits for approval or budget stays."""
+        for session in list(self.loaded.values()):
+            turn = session.state.turn
+            if not (turn and turn.opener.job and turn.opener.job.reports_to == asked.session_id):
+                continue
+            if not (turn.held or session.retry_at) and (asked.sender.is_owner or asked.sender == turn.opener.sender):
+                stop = replace(turn.opener, id=new_id(), text="/stop", input="", source="parent")
+                await self.accept(stop, command="stop")
 
     async def stop_unauthorized(self) -> None:
         """End the work of those who have just lost their token or account."""

@@ -36,7 +36,9 @@ class Commands:
         on_stop: Sequence[Callable[[str], Awaitable[None]]],
         answer: Callable[[Session, Inbound], str],
         ending: Ending,
+        stop_runs: Callable[[Inbound], Awaitable[None]],
     ) -> None:
+        self._stop_runs = stop_runs
         self._ending = ending
         self._answer = answer
         """The command that a plain yes or no stands for, if it answers a question."""
@@ -71,6 +73,7 @@ class Commands:
             session.record(ReplyQueued(answer * message.by_person, message.chat, (message.id,)))
 
     async def _stop(self, session: Session, message: Inbound, _: str) -> str:
+        await self._stop_runs(message)
         await self._halt(session, message, (message.id,))
         return "Stopped all that was running in the background, if anything was."
 

@@ -41,9 +41,8 @@ def question(asked: ApprovalAsked, sources: Sequence[str], where: str, job: Job 
         lines.append(f"That is the start of {len(shown):,} characters; `symbiote approvals` shows all.")
     lines.append(f"Answer yes or no, or `/approve {asked.call_id}` or `/deny {asked.call_id}`.")
     if asked.widens:
-        lines[-1] += (
-            f" Add `{'task' if job else 'chat'}` or `always` to the command to allow: {', '.join(map(_as_text, asked.widens))}."
-        )
+        scope = "task" if job else "chat"
+        lines[-1] += f" Add `{scope}` or `always` to the command to allow: {', '.join(map(_as_text, asked.widens))}."
     return "\n".join(lines)
 
 

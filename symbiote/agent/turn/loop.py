@@ -147,6 +147,7 @@ class Loop:
         session.record(ev.ContextAttached(tuple(each.id for each in news), self.prompt.note(news[-1]), recalled))
 
     async def _ask(self, session: Session, turn: Turn) -> None:
+        session.retry_at = 0
         history, role, sender = session.state.history, self.agents.of(session), turn.opener.sender
         async with self.slices.holding(role.definition, role.definition.slices, session.id, sender) as held:
             context = _context(session, turn, held.values)

@@ -176,6 +176,7 @@ def _commands(parts: ServiceRegistry) -> Commands:
     return Commands(
         table,
         on_stop=(use(SubAgentChannel).stop, use(Processes).stop),
+        stop_runs=lambda asked: use(Agent).stop_runs(asked),
         answer=lambda *said: use(Approvals).answer(*said),
         ending=use(Ending),
     )

@@ -10,7 +10,7 @@ const OVER_NOTE = "Another chat asked for approval. It is no longer waiting.";
 export const DECISIONS = { approved: "Approved", denied: "Denied", expired: "Expired", withdrawn: "Withdrawn" };
 
 /** `sessionId` is given if the call was made in another chat. */
-export function approvalCard({ id, tool, arguments: values, reason, widens, sessionId, description }) {
+export function approvalCard({ id, tool, arguments: values, reason, widens, sessionId, description, task }) {
   const decide = (approve, scope) => async () => {
     try {
       await api.post(url`/approvals/${id}`, { approve, scope });
@@ -20,7 +20,10 @@ export function approvalCard({ id, tool, arguments: values, reason, widens, sess
     }
     settle(DECISIONS[approve ? "approved" : "denied"]);
   };
-  const wider = [button("Allow in this chat", decide(true, "chat")), button("Always allow", decide(true, "always"))];
+  const wider = [
+    task ? button("Allow for this task", decide(true, "task")) : button("Allow in this chat", decide(true, "chat")),
+    button("Always allow", decide(true, "always")),
+  ];
   const actions = h(
     "div",
     { class: "stack" },
@@ -31,7 +34,8 @@ export function approvalCard({ id, tool, arguments: values, reason, widens, sess
       widens.length > 0 && wider,
       button("Deny", decide(false, "once")),
     ),
-    widens.length > 0 && h("small", `Allowing it for the chat, or always, covers: ${widens.join(", ")}.`),
+    widens.length > 0 &&
+      h("small", `Allowing it for the ${task ? "task" : "chat"}, or always, covers: ${widens.join(", ")}.`),
   );
   const state = h("span", { class: "badge warn" }, "Needs your approval");
   const element = h(
@@ -42,7 +46,7 @@ export function approvalCard({ id, tool, arguments: values, reason, widens, sess
       "p",
       { class: "muted" },
       `It is held because ${reason}.`,
-      sessionId && [" From ", chatLink(sessionId, sessionId)],
+      sessionId && [" From ", chatLink(sessionId, task ? `the ${task}` : sessionId)],
     ),
     argumentList(values),
     actions,

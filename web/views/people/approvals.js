@@ -5,7 +5,7 @@ import { button, h } from "../../lib/dom.js";
 import { relative } from "../../lib/format.js";
 import { row, section } from "../../lib/rows.js";
 
-const chatLink = (id) => h("a", { href: url`#/chat/${id}` }, id);
+const chatLink = (id, task) => h("a", { href: url`#/chat/${id}` }, task ? `the ${visible(task)}` : id);
 
 /** Characters that cannot be seen, or that reorder text, are spelt out: what is approved is what was read. */
 const visible = (text) =>
@@ -15,23 +15,27 @@ const visible = (text) =>
   );
 
 function call(approval, refresh) {
-  const decide = (label, approve, scope, props) =>
-    button(label, () => api.post(url`/approvals/${approval.id}`, { approve, scope }).finally(refresh), props);
+  const decide = (label, approve, chosen, props) =>
+    button(label, () => api.post(url`/approvals/${approval.id}`, { approve, scope: chosen }).finally(refresh), props);
+  const scope = approval.task ? "task" : "chat";
   const widens = approval.widens.length > 0;
   return h(
     "li",
     { class: "held" },
-    h("p", h("strong", approval.tool), " in ", chatLink(approval.sessionId)),
+    h("p", h("strong", approval.tool), approval.task ? " for " : " in ", chatLink(approval.sessionId, approval.task)),
     h("small", `It is held because ${visible(approval.reason)}. It expires ${relative(approval.expiresAt)}.`),
     approval.sources.length > 0 && h("small", `The untrusted text came from: ${visible(approval.sources.join(", "))}.`),
     h("pre", { tabIndex: 0 }, visible(JSON.stringify(approval.arguments, null, 2))),
-    widens && h("small", `For this chat or always, you would allow: ${visible(approval.widens.join(", "))}.`),
+    widens && h("small", `For this ${scope} or always, you would allow: ${visible(approval.widens.join(", "))}.`),
     h(
       "div",
       { class: "row" },
       decide("Approve once", true, "once", { class: "primary" }),
       decide("Deny", false, "once"),
-      widens && [decide("Allow in this chat", true, "chat"), decide("Always allow", true, "always")],
+      widens && [
+        decide(approval.task ? "Allow for this task" : "Allow in this chat", true, scope),
+        decide("Always allow", true, "always"),
+      ],
     ),
   );
 }
@@ -45,10 +49,10 @@ export const held = (approvals, refresh) =>
 export const permitted = (permits, refresh) =>
   section(
     "Permits",
-    permits.map(({ id, what, sessionId }) =>
+    permits.map(({ id, what, sessionId, task }) =>
       row(
         h("code", visible(what)),
-        sessionId ? ["In ", chatLink(sessionId)] : "In every chat",
+        sessionId ? [task ? "For " : "In ", chatLink(sessionId, task)] : "In every chat",
         button("Take back", () => api.delete(url`/permits/${id}`).then(refresh), { ariaLabel: `Take back ${what}` }),
       ),
     ),

@@ -32,6 +32,17 @@ function item(task, me, refresh) {
   const history = async () =>
     dialog(`History of ${name}`, runList((await api.get(path)).runs, me), "Close", () => {}, { cancel: false });
   const pause = () => api.put(path, { paused: !task.paused });
+  const permit = ({ id, what }) =>
+    h(
+      "div",
+      { class: "row" },
+      h("small", "Allowed: ", h("code", what)),
+      me.role === "owner" &&
+        button("Take back", () => api.delete(url`/permits/${id}`).then(refresh), {
+          class: "quiet",
+          ariaLabel: `Take back ${what}`,
+        }),
+    );
   const badge = (text, kind = "") => h("span", { class: `badge ${kind}` }, text);
   return h(
     "li",
@@ -57,6 +68,7 @@ function item(task, me, refresh) {
           h("small", { class: "next", title: relative(task.nextRun) }, `Next ${moment(task.nextRun, me.timezone)}`),
         last && outcome(last),
       ),
+      task.permits.map(permit),
     ),
     h(
       "div",
