@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from symbiote.cli.init_calendar import add_calendar
 from symbiote.cli.init_channels import ChannelSetup, WithChannels
 from symbiote.cli.login import copilot_login
 from symbiote.cli.terminal import argument, attended, save_secret
@@ -64,6 +65,7 @@ class Choice:
     help="Bring that agent's persona files, memory and skills. Without --provider, nothing else is set up.",
 )
 @click.option("--from-path", type=click.Path(path_type=Path), metavar="DIR", help="Its folder, if not the usual one.")
+@click.option("--calendar", metavar="NAME", help="Ask for a calendar's address and login, and set up only that.")
 @click.option("--no-check", is_flag=True, help="Do not try the key.")
 @click.option("--force", is_flag=True, help="Replace the provider and its key without asking.")
 def init(
@@ -76,12 +78,15 @@ def init(
     port: int | None,
     rival: str | None,
     from_path: Path | None,
+    calendar: str | None,
     no_check: bool,
     force: bool,
 ) -> None:
     """Write the settings, the key and starter persona files. Other settings and existing persona files are kept."""
     home, wizard = Home.default(), provider is None
     channels = ChannelSetup()
+    if calendar and (provider or model or base_url or api_key or name or timezone or port or rival or channels.steps):
+        raise Invalid("--calendar sets up only the calendar. Drop the other flags.")
     if from_path and not rival:
         raise Invalid("--from-path needs --from, to say whose folder it is.")
     if rival:
@@ -96,7 +101,7 @@ def init(
             else:
                 click.echo("Next: symbiote " + ("start" if home.settings.exists() else "init"))
             return
-    if wizard and not channels.steps and not attended():
+    if wizard and not channels.steps and not calendar and not attended():
         raise Invalid("There is no terminal to ask at. Give --provider; `symbiote init --help` lists the flags.")
     written = read_settings(home.settings) if home.settings.exists() else {}
     if not isinstance(written, dict):
@@ -104,6 +109,10 @@ def init(
     stored = read_env(home.env)
     env = with_environment(stored)
 
+    if calendar:
+        write_json(home.settings, add_calendar(home, calendar, written, env, check=not no_check))
+        click.echo(_next_step(home))
+        return
     if channels.steps and wizard:
         if model or base_url or api_key or name or timezone or port:
             raise Invalid("Without --provider, only the channel is set up. Give --provider, or drop the other flags.")

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 EXTRAS: dict[str, tuple[str, ...]] = {
     "browser": ("playwright",),
+    "calendar": ("icalendar", "recurring_ical_events"),
     "heic": ("pillow_heif",),
     "mail": ("aiosmtplib", "bs4", "imapclient"),
     "semantic": ("numpy", "onnxruntime", "tokenizers"),

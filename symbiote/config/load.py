@@ -69,6 +69,7 @@ def load(home: Home, path: Path | None = None, over: Mapping[str, Any] | None = 
         or not (PLAIN_NAME.search(name) or name.lower() in VARIABLES or ACCOUNT.fullmatch(value))
     ]
     secrets += [*Proxies(stored).secrets(), *Proxies(env).secrets()]
+    secrets += [secret for calendar in settings.calendars.values() for secret in calendar.secrets()]
     return Config(home, file, settings, env, Redactor([*secrets, *_secrets_in(raw)]), expander.unset)
 
 

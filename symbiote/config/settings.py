@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BeforeValidator, Field, model_validator
 
 from symbiote.config.agents import AgentSettings, IpcSettings
+from symbiote.config.calendars import CalendarName, CalendarSettings
 from symbiote.config.languages import SpokenLanguage
 from symbiote.config.mail import MailSettings
 from symbiote.config.mcp import McpServerSettings, read_servers
@@ -166,6 +167,7 @@ class Settings(Section):
     )
     plugins: dict[str, dict[str, Any]] = Field(default={}, description="Each tool plugin's settings, by its name.")
     mail: MailSettings | None = Field(default=None, description="Your mailbox. Needs the extra `mail`.")
+    calendars: dict[CalendarName, CalendarSettings] = Field(default={}, description="Each calendar, by its name.")
     search: SearchSettings = Field(default_factory=SearchSettings)
     browser: BrowserSettings = Field(default_factory=BrowserSettings)
     sessions: SessionSettings = Field(default_factory=SessionSettings)

@@ -36,7 +36,7 @@ class Fetched:
     data: bytes
 
 
-class _GuardedConnector(aiohttp.BaseConnector):
+class GuardedConnector(aiohttp.BaseConnector):
     def __init__(self, dialer: Dialer) -> None:
         super().__init__(force_close=True)
         self._dialer = dialer
@@ -96,7 +96,7 @@ class Fetcher:
             and self._dialer.proxy_for(host, url.port or 80, tls=False)
         )
         return aiohttp.ClientSession(
-            connector=self._dialer.proxies.connector() if usual else _GuardedConnector(self._dialer),
+            connector=self._dialer.proxies.connector() if usual else GuardedConnector(self._dialer),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers=HEADERS,
             max_field_size=65536,

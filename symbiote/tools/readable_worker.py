@@ -105,7 +105,7 @@ def _answer(request: dict[str, Any], data: bytes) -> dict[str, Any]:
     return {"text": text, "links": links[:MOST_LINKS]}
 
 
-def main() -> None:
+def limit_resources() -> None:
     if sys.platform != "win32":
         import resource
 
@@ -113,6 +113,10 @@ def main() -> None:
         for kind, limit in (resource.RLIMIT_CPU, MOST_CPU_SECONDS), (resource.RLIMIT_AS, MOST_MEMORY):
             with suppress(ValueError, OSError):
                 resource.setrlimit(kind, (limit, limit))
+
+
+def main() -> None:
+    limit_resources()
     os.environ["RAYON_NUM_THREADS"] = "1"  # anydoc would start a thread for each core, and each reserves memory.
     try:
         answer = _answer(json.loads(sys.stdin.buffer.readline()), sys.stdin.buffer.read())

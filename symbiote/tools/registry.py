@@ -36,6 +36,7 @@ MODULES = [
     "symbiote.tools.speech",
     "symbiote.tools.subagents",
     "symbiote.tools.schedule",
+    "symbiote.tools.calendar.tools",
     "symbiote.tools.reopen",
     "symbiote.tools.discovery",
 ]

@@ -114,6 +114,8 @@ def sandbox(patient: Patient) -> Iterator[Finding]:
 def extras(config: Config) -> Iterator[Finding]:
     needed = enabled(config)
     known = all_extras(needed)
+    if config.settings.calendars:
+        needed.append("calendar")
     if config.settings.memory.semantic:
         needed.append("semantic")
     elif not find_spec("wordllama"):

@@ -17,6 +17,7 @@ from symbiote.storage.interface import Storage
 from symbiote.storage.stores import Store, Stores
 from symbiote.storage.system import System
 from symbiote.tools.browser.service import Browser
+from symbiote.tools.calendar.service import Calendars
 from symbiote.tools.code.folders import CodeFolders
 from symbiote.tools.fetch import Fetcher
 from symbiote.tools.plugins import plugin_parts
@@ -31,6 +32,7 @@ def add_tools(parts: ServiceRegistry, config: Config, tools: Sequence[Tool]) -> 
     workspace = parts.add(Workspace(config.home, config.settings.tools.folders, config.path))
     parts.add(Fetcher(parts.add(Dialer(parts.add(AddressGuard(config.settings.tools)), config.proxies))))
     parts.add(Reader())
+    parts.add(Calendars(config.settings, config.proxies))
 
     def held(session_id: str) -> bool:
         return any(each.session_id == session_id for each in parts.use(Approvals).pending())
@@ -48,4 +50,5 @@ def add_tools(parts: ServiceRegistry, config: Config, tools: Sequence[Tool]) -> 
     plugged = plugin_parts(config)
     parts.use(Stores).extend(each for each in plugged if isinstance(each, Store))
     plugin_tools = [each for each in plugged if not isinstance(each, Store)]
-    parts.add(Toolbox(config.settings.tools, [*builtin_tools(), *plugin_tools, *tools], servers.usable()))
+    built_in = [each for each in builtin_tools() if config.settings.calendars or each.traits.needs != "calendar"]
+    parts.add(Toolbox(config.settings.tools, [*built_in, *plugin_tools, *tools], servers.usable()))

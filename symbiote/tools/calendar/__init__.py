@@ -1,0 +1,1 @@
+"""Calendars: reading ICS links, and reading and changing CalDAV calendars."""
