@@ -6,10 +6,13 @@ import pytest
 
 from symbiote.config.calendars import CalendarSettings
 from symbiote.config.proxy import Proxies
+from symbiote.config.settings import Settings
+from symbiote.core.errors import Invalid
 from symbiote.core.tools import ToolError
 from symbiote.testing import call
 from symbiote.tools.calendar import caldav, reading, writing
 from symbiote.tools.calendar.account import Account
+from symbiote.tools.calendar.service import Calendars
 from tests.calendar.servers import PASSWORD, USER, radicale, vcalendar, vevent
 from tests.running import eventually
 from tests.website import website
@@ -89,6 +92,38 @@ def test_from_init_to_an_approved_change(daemon, model, server):
         assert "SUMMARY:Lunch" in server.text() and "T200000" not in server.text()
         daemon.post("yes")
         eventually(lambda: "20270401T200000" in server.text())
+        checks = json.loads(daemon.run("doctor", "--json").stdout)["checks"]
+        assert [each["level"] for each in checks if each["check"] == "calendars"] == ["ok", "ok", "wrong"]
     assert daemon.files_with("Thu 2027-04-01 19:00 to 20:00: Choir") and daemon.files_with("2027-04-01 10:00: Caf")
     assert daemon.files_with("away could not be read") and not other.asked
     assert not daemon.files_with("k3y4471") and not daemon.files_with(PASSWORD)
+
+
+async def test_an_occurrence_and_then_its_series_are_removed_from_one_of_two_calendars(server):
+    server.create("club")
+    server.put("chess", vevent("chess", *WEEKLY, "SUMMARY:Chess"), calendar="club")
+    calendars = Calendars(Settings(timezone=ZONE.key, calendars={"dav": server.entry(f"/{USER}/")}), Proxies({}))
+    with pytest.raises(ToolError, match="dav/club, dav/home"):
+        await calendars.add(None, "x", {"title": "x", "start": "2027-04-01"})
+    await calendars.remove(await calendars.find("chess", datetime(2027, 4, 1, 19), "dav/club", None), series=False)
+    first, last = (await calendars.between(START, END, "dav/club")).events
+    assert (first.when, last.when) == ("Thu 2027-03-25 19:00 to 20:00", "Thu 2027-04-08 19:00 to 20:00")
+    await calendars.remove(last, series=True)
+    assert "Chess" not in server.text("club")
+
+
+async def test_a_costly_rule_is_given_up_and_a_link_is_read_only():
+    minutes = ",".join(map(str, range(60)))
+    costly = vevent("a", "DTSTART:19800101T000000Z", f"RRULE:FREQ=HOURLY;BYMINUTE={minutes};BYSECOND={minutes}")
+    with website("127.0.0.1") as site:
+        site.pages["/feed"] = vcalendar(costly, CHOIR).encode()
+        calendars = Calendars(Settings(timezone=ZONE.key, calendars={"a": {"url": f"{site.url}/feed"}}), Proxies({}))
+        listing = await calendars.between(START, END)
+    assert len(listing.events) == 3 and "too long" in listing.notes[0]
+    with pytest.raises(ToolError, match="read-only"):
+        await calendars.add(None, "x", {"title": "x", "start": "2027-04-01"})
+
+
+def test_an_event_with_attendees_is_left_alone():
+    with pytest.raises(Invalid, match="attendees"):
+        writing.removed(vcalendar(vevent("a", *WEEKLY, "ATTENDEE:mailto:guest@example.org")), "", ZONE)
