@@ -37,7 +37,9 @@ def tools_page() -> str:
         members = vars(importlib.import_module(name)).values()
         if tools := [member for member in members if isinstance(member, FunctionTool) and member not in seen]:
             seen.update(tools)
-            blocks += [f"## {name.split('.')[2].replace('_', ' ').capitalize()}", *map(_tool, tools)]
+            if (heading := f"## {name.split('.')[2].replace('_', ' ').capitalize()}") not in blocks:
+                blocks.append(heading)
+            blocks += map(_tool, tools)
     return "\n\n".join(blocks)
 
 

@@ -10,6 +10,7 @@ import click
 
 from symbiote.cli.init_calendar import add_calendar
 from symbiote.cli.init_channels import ChannelSetup, WithChannels
+from symbiote.cli.init_mail import MailSetup, mail_options
 from symbiote.cli.login import copilot_login
 from symbiote.cli.terminal import argument, attended, save_secret
 from symbiote.config.env import read_env, with_environment
@@ -50,6 +51,7 @@ class Choice:
         return {name: value for name, value in fields.items() if value}
 
 
+@mail_options
 @click.command(cls=WithChannels)
 @click.option("--provider", metavar="TYPE", help=f"One of {', '.join(ROWS)}; or {LOCAL}. With it, nothing is asked.")
 @click.option("--model", help="The model's name. Most providers have a default.")
@@ -84,8 +86,9 @@ def init(
 ) -> None:
     """Write the settings, the key and starter persona files. Other settings and existing persona files are kept."""
     home, wizard = Home.default(), provider is None
-    channels = ChannelSetup()
-    if calendar and (provider or model or base_url or api_key or name or timezone or port or rival or channels.steps):
+    channels, mail = ChannelSetup(), MailSetup()
+    has_steps = bool(channels.steps) or mail.wanted
+    if calendar and (provider or model or base_url or api_key or name or timezone or port or rival or has_steps):
         raise Invalid("--calendar sets up only the calendar. Drop the other flags.")
     if from_path and not rival:
         raise Invalid("--from-path needs --from, to say whose folder it is.")
@@ -95,13 +98,13 @@ def init(
         if wizard and (model or base_url or api_key or name or timezone or port):
             raise Invalid("Without --provider, --from sets nothing. Give --provider, or drop the other flags.")
         migrate(home, rival, from_path)
-        if wizard and not channels.steps:
+        if wizard and not has_steps:
             if instance := running(home):
                 click.echo(f"Symbiote is already running (process {instance.pid}).")
             else:
                 click.echo("Next: symbiote " + ("start" if home.settings.exists() else "init"))
             return
-    if wizard and not channels.steps and not calendar and not attended():
+    if wizard and not has_steps and not calendar and not attended():
         raise Invalid("There is no terminal to ask at. Give --provider; `symbiote init --help` lists the flags.")
     written = read_settings(home.settings) if home.settings.exists() else {}
     if not isinstance(written, dict):
@@ -113,13 +116,16 @@ def init(
         write_json(home.settings, add_calendar(home, calendar, written, env, check=not no_check))
         click.echo(_next_step(home))
         return
-    if channels.steps and wizard:
+    if has_steps and wizard:
         if model or base_url or api_key or name or timezone or port:
-            raise Invalid("Without --provider, only the channel is set up. Give --provider, or drop the other flags.")
+            raise Invalid(
+                "Without --provider, only the channel or mail is set up. Give --provider, or drop the other flags."
+            )
         channels.run(written, env, check=not no_check)
+        mail.run(written, env, check=not no_check)
         furnish(home)
-        write_json(home.settings, channels.save(home, written))
-        then = " or ".join(dict.fromkeys(step.then for step in channels.steps.values()))
+        write_json(home.settings, mail.save(home, channels.save(home, written)))
+        then = " or ".join(dict.fromkeys(step.then for step in channels.steps.values())) or "ask about your mail"
         click.echo(f"{_next_step(home)}, then {then}.")
         return
     if home.settings.exists() and not force:
@@ -137,16 +143,17 @@ def init(
         if choice.key and stored.get(choice.variable, choice.key) != choice.key and not force:
             _confirm(f"{home.env} holds another {choice.variable}. Replace it?")
     channels.run(written, env, check=not no_check)
+    mail.run(written, env, check=not no_check)
 
     furnish(home)
-    written = channels.save(home, written)
+    written = mail.save(home, channels.save(home, written))
     if choice.type != LOCAL and choice.key:
         save_secret(home, choice.variable, choice.key)
     kept = {key: value for key, value in written.items() if key not in ("provider", "providers")}
     write_json(home.settings, kept | settings)
     click.echo(f"Settings: {home.settings}\nSecrets:  {home.env}\nPersona:  {home.workspace}")
     if wizard:
-        click.echo("\n".join(channels.hints()))
+        click.echo("\n".join([*channels.hints(), "To connect your mailbox: symbiote init --mail"]))
     start = f"symbiote start --local {model or ''}".rstrip() if choice.type == LOCAL else "symbiote start"
     click.echo(_next_step(home, start))
 

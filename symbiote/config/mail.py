@@ -83,6 +83,12 @@ class MailSettings(Section):
         return service_of(self.address, self.imap)
 
     @property
+    def files_sent(self) -> bool:
+        """The SMTP server puts its own copy in Sent."""
+        service = self.service
+        return bool(service and service.files_sent and Server.at(service.smtp).host == self.smtp_server.host)
+
+    @property
     def login(self) -> str:
         return self.user or self.address
 

@@ -128,6 +128,8 @@ class Reach:
     """It changes what guides the agent later. The text names what, such as "core memory"."""
     sends: str = ""
     """It acts in this other chat."""
+    in_owners_name: bool = False
+    """It speaks for the owner and cannot be taken back, so no setting or permit spares the question."""
     server: str = ""
     """It goes to this MCP server, which the owner has not marked as trusted."""
     server_tool: str = ""

@@ -5,8 +5,6 @@ import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
-from typing import Self
 
 from imapclient import IMAPClient
 from imapclient.datetime_util import format_criteria_date
@@ -15,6 +13,8 @@ from imapclient.exceptions import CapabilityError, LoginError
 from symbiote.config.mail import MailSettings
 from symbiote.mail.errors import MailError, failure, login_refused
 from symbiote.mail.letter import Letter, parse
+from symbiote.mail.selection import Filter as Filter
+from symbiote.mail.selection import LetterId as LetterId
 
 SECONDS = 30
 LARGEST_LETTER = 40 * 2**20
@@ -34,45 +34,17 @@ class Folder:
 
 
 @dataclass(frozen=True)
-class LetterId:
-    folder: str
-    uid_validity: int
-    uid: int
-
-    def __str__(self) -> str:
-        return f"{self.folder}:{self.uid_validity}:{self.uid}"
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        if not (match := re.fullmatch(r"(.+):([0-9]{1,10}):([1-9][0-9]{0,9})", text.strip())):
-            raise MailError("That is not a letter's id. Give one as mail_search shows it, such as INBOX:1700000000:42.")
-        return cls(match[1], int(match[2]), int(match[3]))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Filter:
-    """All that is given must hold. Text matches in part, in any case."""
-
-    query: str = ""
-    """Words that each stand somewhere in the letter. Double quotes keep a phrase together."""
-    sender: str = ""
-    to: str = ""
-    subject: str = ""
-    message_id: str = ""
-    unread: bool | None = None
-    flagged: bool | None = None
-    since: date | None = None
-    before: date | None = None
-    after_uid: int = 0
-
-
-@dataclass(frozen=True)
 class Stored:
     id: LetterId
     letter: Letter
     unread: bool
     flagged: bool
     size: int
+
+    @property
+    def cut(self) -> bool:
+        """Even a whole fetch gets only its start."""
+        return self.size > LARGEST_LETTER
 
 
 @contextmanager

@@ -58,7 +58,7 @@ class Policy:
             concerns += [*self._changing(reach, context), *await self._destroying(reach, context)]
             if not declared and call.tool.traits.effect == "outside":
                 concerns.append(Concern(f"it may act outside, {AFTER}", f"tool {name}"))
-        never_held = context.audience == "owner" and name in self.settings.allow
+        never_held = context.audience == "owner" and name in self.settings.allow and not reach.in_owners_name
         if never_held:
             concerns, granted = [], replace(context, may_use_labelled=True)
         else:

@@ -32,6 +32,8 @@ MODULES = [
     "symbiote.tools.memory",
     "symbiote.tools.remember",
     "symbiote.tools.messaging",
+    "symbiote.tools.mail.reading",
+    "symbiote.tools.mail.writing",
     "symbiote.tools.send_file",
     "symbiote.tools.speech",
     "symbiote.tools.subagents",
@@ -68,7 +70,10 @@ class Source(Protocol):
 
 
 class Toolbox:
-    def __init__(self, settings: ToolSettings, tools: Iterable[Tool], sources: Iterable[Source] = ()) -> None:
+    def __init__(
+        self, settings: ToolSettings, tools: Iterable[Tool], sources: Iterable[Source] = (), idle: Sequence[str] = ()
+    ) -> None:
+        """The settings may name `idle` tools too, whose service is not set up."""
         known: dict[str, Tool] = {}
         for tool in tools:
             if known.setdefault(tool.name, tool) is not tool:
@@ -82,7 +87,7 @@ class Toolbox:
         for key, names in (lists | {f"grants.{who}": names for who, names in settings.grants.items()}).items():
             for name in names:
                 # An MCP server's tools, SERVER__TOOL, are not known until it has started.
-                if name not in known and "__" not in name:
+                if name not in known and name not in idle and "__" not in name:
                     raise Invalid(f'tools.{key}: there is no tool "{name}".{_nearest(name, known, 1)}')
         self._settings = settings
         self._tools = self._fixed = {name: tool for name, tool in known.items() if self._enabled(name)}

@@ -1,10 +1,7 @@
 """What becomes of a file that someone sends: a transcript, or a file in the workspace. The model sees a photo too."""
 
 import asyncio
-import hashlib
 import logging
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -14,6 +11,7 @@ from symbiote.core.channels import LARGEST_FILE, Attachment, Voice
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.inbound import Inbound
 from symbiote.security.file_taint import FileTaint
+from symbiote.security.received import save_received
 from symbiote.security.workspace import Workspace
 from symbiote.storage.pictures import NO_HEIC, Pictures, is_heic, suffix_of
 
@@ -62,24 +60,11 @@ class Attachments:
             used = sum(each.lstat().st_size for each in (self.workspace.root / folder).glob("*"))
             if used + len(data) > GUESTS_SPACE:
                 raise Invalid("I have no room for more files.")
-        plain = _plain(name)
-        path = f"{folder}/{plain.stem[:50]}-{hashlib.sha256(data).hexdigest()[:8]}{plain.suffix[:12]}"
         try:
-            async with self.labels.changing(path, tainted=True, whole=True):
-                await asyncio.to_thread(self.workspace.write_bytes, path, data)
+            return await save_received(self.workspace, self.labels, folder, name, data)
         except SymbioteError as error:
             log.warning("An attachment was not saved: %s", error)
             raise Invalid("I could not save that file.") from None
-        return path
-
-
-def _plain(name: str) -> PurePosixPath:
-    """A name that is safe in a path and in a command. A Mac sends accents apart from their letters."""
-    last = PurePosixPath(unicodedata.normalize("NFC", re.split(r"[/\\]", name)[-1]))
-    # Many scripts write vowels as marks, which are not letters to a regular expression.
-    marks = "".join(each for each in set(last.name) if unicodedata.category(each).startswith("M"))
-    stem, suffix = (re.sub(rf"[^\w{marks}.-]+", "_", part) for part in (last.stem, last.suffix))
-    return PurePosixPath((stem.strip("._-").lstrip(f"._-{marks}") or "file") + suffix.rstrip("._-"))
 
 
 async def _download(attachment: Attachment) -> bytes:

@@ -9,6 +9,7 @@ from symbiote.core.inbound import Job
 from symbiote.core.text import shorten
 
 LONGEST_SHOWN, SOURCES_SHOWN = 6000, 3
+SHOWN_WHOLE = ("mail_send",)  # Every word goes out in the owner's name, and the tool bounds their number.
 YES = r"y|yes|yeah|yep|yup|ok|okay|sure|approved?|allow( it)?|go ahead|do it|please do|👍|✅"
 NO = r"n|no|nope|nah|deny|denied|(please )?(don['’]?t|do not)( do (it|that))?|👎|❌"
 POLITE = r"please|thanks|thank you"
@@ -36,8 +37,9 @@ def question(asked: ApprovalAsked, sources: Sequence[str], where: str, job: Job 
         more = f" and {len(sources) - SOURCES_SHOWN} more" if len(sources) > SOURCES_SHOWN else ""
         lines[0] += f" I had read untrusted text from {named}{more}."
     shown = _visible(asked.arguments)
-    lines.append(f"```json\n{shown[:LONGEST_SHOWN]}\n```")
-    if len(shown) > LONGEST_SHOWN:
+    longest = len(shown) if asked.tool in SHOWN_WHOLE else LONGEST_SHOWN
+    lines.append(f"```json\n{shown[:longest]}\n```")
+    if len(shown) > longest:
         lines.append(f"That is the start of {len(shown):,} characters; `symbiote approvals` shows all.")
     lines.append(f"Answer yes or no, or `/approve {asked.call_id}` or `/deny {asked.call_id}`.")
     if asked.widens:

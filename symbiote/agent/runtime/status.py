@@ -9,6 +9,7 @@ from symbiote.agent.runtime.agent import Agent
 from symbiote.agent.session.session import Session
 from symbiote.core.channels import Channel, ChannelStatus
 from symbiote.core.inbound import CHAT_SERVICE, CHATS, Inbound
+from symbiote.mail.account import Account
 from symbiote.memory.store import MemoryStore
 from symbiote.providers.chain import Chain
 from symbiote.providers.discover import NO_PROVIDER
@@ -62,6 +63,7 @@ class StatusMonitor:
     store: MemoryStore
     channels: Mapping[str, Channel]
     servers: Mapping[str, Callable[[], ServerStatus]] = field(default_factory=dict)
+    mail: Account | None = None
     started: float = field(default_factory=time.monotonic)
 
     def status(self) -> Status:
@@ -71,6 +73,7 @@ class StatusMonitor:
         providers = [replace(each, detail=redact(each.detail)) for each in self.chain.status()]
         problems = [f"Damaged journal lines were set aside in {path}." for path in self.agent.sessions.damaged()]
         problems += self.ledger.problems()
+        problems += self.mail.problems() if self.mail else []
         problems += filter(None, [self.store.status().get("problem")])
         reports = {name: channel.status() for name, channel in self.channels.items()}
         channels = {

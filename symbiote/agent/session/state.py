@@ -151,7 +151,7 @@ class State:
             case ev.Reopened() if event.stub in history.put_away:
                 history.reopened[event.call_id] = history.put_away[event.stub]
             case ev.ApprovalAsked() if turn:
-                turn.held = event
+                turn.held, turn.described[event.call_id] = event, event.description
             case ev.ApprovalDecided() if turn:
                 self._decide(turn, event)
             case ev.ReplyQueued():

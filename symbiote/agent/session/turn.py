@@ -22,6 +22,8 @@ class Turn:
     progress: Progress = field(default_factory=Progress)
     held: ev.ApprovalAsked | None = None
     decisions: dict[str, str] = field(default_factory=dict)
+    described: dict[str, str] = field(default_factory=dict)
+    """How each held call was put to the owner."""
     sources: list[str] = field(default_factory=list)
     """Where the untrusted material came from that this turn itself brought in. Neither a fold nor a summary ends it."""
     read_private: bool = False

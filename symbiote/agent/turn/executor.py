@@ -138,6 +138,10 @@ class ToolExecutor:
         standing = self._standings.of(session, turn, state.history.links)
         verdict = await self.policy.judge(bound, self._context(session, turn, call), standing)
         _check_not_forgotten(session, call.id)
+        if verdict.reach.in_owners_name and decision == "approved":
+            redact = session.journal.redact
+            if redact(verdict.reach.does) != redact(turn.described.get(call.id, "")):
+                raise ToolError("Not run: a file has changed since the owner was asked. Call it again to ask anew.")
         if verdict.concerns and decision != "approved" and state.unshown_messages():
             raise ToolError(REFUSALS["withdrawn"])
         return verdict

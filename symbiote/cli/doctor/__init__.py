@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import click
 
-from symbiote.cli.doctor import calendars, exposure, health
+from symbiote.cli.doctor import calendars, exposure, health, mail
 from symbiote.cli.doctor.finding import Finding, Patient, wrong
 from symbiote.cli.options import json_option
 from symbiote.cli.terminal import show
@@ -20,6 +20,7 @@ CHECKS = {
     "sandbox": health.sandbox,
     "extras": health.extras,
     "calendars": calendars.calendars,
+    "mail": mail.login,
     "files": exposure.files,
     "token": exposure.token,
     "network": exposure.network,

@@ -47,6 +47,7 @@ from symbiote.core.models import Models
 from symbiote.core.tools import InnerCalls
 from symbiote.daemon.agents import configured_agents
 from symbiote.daemon.wiring.registry import ServiceRegistry
+from symbiote.mail.account import Account
 from symbiote.mcp.client import Servers
 from symbiote.memory.forgetting import Records
 from symbiote.memory.store import MemoryStore
@@ -140,7 +141,10 @@ def add_agent(parts: ServiceRegistry, config: Config) -> None:
     )
     parts.add(ChannelMessenger(agent, use(Services), use(Rooms), use(IpcChannel), parts.add(contacts)), Messenger)
     servers = {name: server.status for name, server in use(Servers).items()}
-    parts.add(StatusMonitor(settings.name, agent, use(Chain), use(Ledger), use(MemoryStore), outbox.channels, servers))
+    mail = use(Account) if settings.mail else None
+    parts.add(
+        StatusMonitor(settings.name, agent, use(Chain), use(Ledger), use(MemoryStore), outbox.channels, servers, mail)
+    )
 
 
 def _add_erasure(parts: ServiceRegistry, agent: Agent) -> None:

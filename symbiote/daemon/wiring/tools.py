@@ -6,6 +6,7 @@ from symbiote.agent.runtime.approvals import Approvals
 from symbiote.config.load import Config
 from symbiote.core.tools import Tool
 from symbiote.daemon.wiring.registry import ServiceRegistry
+from symbiote.mail.account import Account
 from symbiote.mcp.client import Servers
 from symbiote.security.address import AddressGuard
 from symbiote.security.dialer import Dialer
@@ -33,6 +34,8 @@ def add_tools(parts: ServiceRegistry, config: Config, tools: Sequence[Tool]) -> 
     parts.add(Fetcher(parts.add(Dialer(parts.add(AddressGuard(config.settings.tools)), config.proxies))))
     parts.add(Reader())
     parts.add(Calendars(config.settings, config.proxies))
+    if config.settings.mail:
+        parts.add(Account(config.settings.mail, config.redact))
 
     def held(session_id: str) -> bool:
         return any(each.session_id == session_id for each in parts.use(Approvals).pending())
@@ -50,5 +53,7 @@ def add_tools(parts: ServiceRegistry, config: Config, tools: Sequence[Tool]) -> 
     plugged = plugin_parts(config)
     parts.use(Stores).extend(each for each in plugged if isinstance(each, Store))
     plugin_tools = [each for each in plugged if not isinstance(each, Store)]
-    built_in = [each for each in builtin_tools() if config.settings.calendars or each.traits.needs != "calendar"]
-    parts.add(Toolbox(config.settings.tools, [*built_in, *plugin_tools, *tools], servers.usable()))
+    set_up = {"calendar": bool(config.settings.calendars), "mail": bool(config.settings.mail)}
+    built_in = [each for each in builtin_tools() if set_up.get(each.traits.needs, True)]
+    idle = [each.name for each in builtin_tools() if each not in built_in]
+    parts.add(Toolbox(config.settings.tools, [*built_in, *plugin_tools, *tools], servers.usable(), idle))
