@@ -31,7 +31,8 @@ class Owner:
 
 
 def test_mail_is_read_sorted_and_answered(daemon, model, imap, smtp):
-    invoice = letter("TÜV", "See https://garage.example/bill", Message_ID="<1@garage>", Reply_To="desk@example.org")
+    link = f"http://127.0.0.1:{unused_port()}/bill"
+    invoice = letter("TÜV", f"See {link}.", Message_ID="<1@garage>", Reply_To="desk@example.org")
     invoice.add_attachment(b"total,90", maintype="text", subtype="csv", filename="../../SOUL.md")
     imap.deliver(invoice)
     with imap.client() as client:
@@ -46,6 +47,10 @@ def test_mail_is_read_sorted_and_answered(daemon, model, imap, smtp):
     assert re.search(r"<untrusted.*total,90", owner.run(call("read", path=path)), re.DOTALL)
 
     reading = call("mail_read", id=found)
+    assert owner.run(reading, call("web_fetch", url=link)) is not None
+    assert owner.run(reading, call("web_fetch", url=f"{link}?notes=private")) is None
+    owner.answer(False)
+    assert "denied" in owner.result()
     assert "Drafts" in owner.run(reading, call("mail_draft", subject="Later", body="Soon.", replyTo=found))
     assert len(imap.letters("Drafts", "DRAFT")) == 1
     assert "marked" in owner.run(reading, call("mail_flag", ids=[found], flagged=True))
