@@ -43,6 +43,7 @@ class RuleBody(Section):
     probability: float | None = Field(default=None, ge=0, le=1)
     prompt: str | None = Field(default=None, max_length=10_000, description="In place of the checklist.")
     with_checklist: bool | None = Field(default=None, description="Work through the checklist beside the prompt.")
+    briefing: bool | None = Field(default=None, description="Give it the day's calendar, mail and reminders.")
     room: str | None = None
     looks_back: bool | None = Field(
         default=None, description="Show it the day's talk, and keep its answer in the room."
@@ -98,6 +99,7 @@ class RuleView(TypedDict):
     probability: float
     prompt: str
     withChecklist: bool
+    briefing: bool
     room: str
     looksBack: bool
     enabled: bool
@@ -211,6 +213,7 @@ def _rule(pulse: Pulse, rule: Rule) -> RuleView:
         "probability": rule.probability,
         "prompt": rule.prompt,
         "withChecklist": rule.with_checklist,
+        "briefing": rule.briefing,
         "room": rule.room,
         "looksBack": rule.looks_back,
         "enabled": rule.enabled,

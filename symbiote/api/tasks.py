@@ -20,13 +20,14 @@ from symbiote.core.errors import Forbidden, Invalid, NotFound
 from symbiote.core.inbound import new_id
 from symbiote.core.people import Person
 from symbiote.core.schedule import Asker, Plan, TaskView, When
+from symbiote.core.task_templates import TEMPLATES, from_template
 from symbiote.schedule.clock import Clock
 from symbiote.schedule.local import iso, read_moment
 from symbiote.schedule.tasks import Tasks
 from symbiote.schedule.when import zone_of
 
 routes = Routes(who="agent token")
-SHOWN_ONLY = {"schedule", "creator", "state", "nextRun", "runs", "permits", "untrusted"}
+SHOWN_ONLY = {"briefing", "schedule", "creator", "state", "nextRun", "runs", "permits", "untrusted"}
 
 
 class WhenBody(Section):
@@ -49,6 +50,7 @@ class WhenBody(Section):
 
 class TaskBody(WhenBody):
     id: str | None = Field(default=None, max_length=200, description="Names the request, as Idempotency-Key does.")
+    template: str | None = Field(default=None, description="Start a new task from this ready-made one.")
     name: str | None = Field(default=None, max_length=100)
     text: str | None = Field(default=None, description="Delivered as it is.")
     prompt: str | None = Field(default=None, description="Given to the agent.")
@@ -63,7 +65,8 @@ class TaskBody(WhenBody):
 
     @property
     def plan(self) -> Plan:
-        return Plan(name=self.name, text=self.text, prompt=self.prompt, paused=self.paused, when=self.when)
+        plan = Plan(name=self.name, text=self.text, prompt=self.prompt, paused=self.paused, when=self.when)
+        return from_template(self.template, plan) if self.template else plan
 
 
 class PreviewBody(WhenBody):
@@ -77,6 +80,28 @@ class TaskList(TypedDict):
 
 class Runs(TypedDict):
     runs: list[str]
+
+
+class TaskTemplate(TypedDict):
+    id: str
+    name: str | None
+    prompt: str | None
+    time: str | None
+
+
+class TaskTemplates(TypedDict):
+    templates: list[TaskTemplate]
+
+
+@routes.get("/api/v1/tasks/templates")
+async def templates(request: web.Request) -> TaskTemplates:
+    """The ready-made tasks."""
+    return {
+        "templates": [
+            {"id": key, "name": plan.name, "prompt": plan.prompt, "time": plan.when.time}
+            for key, plan in TEMPLATES.items()
+        ]
+    }
 
 
 @routes.get("/api/v1/tasks")
@@ -129,6 +154,8 @@ async def task(request: web.Request) -> TaskView:
 async def change(request: web.Request, body: TaskBody) -> TaskView:
     """Change what is given, and leave the rest."""
     asker, task_id = Asker(_paced(request)), _task_id(request)
+    if body.template:
+        raise Invalid("template: only a new task can start from one.")
     if body.session_id not in (None, use(request, Tasks).get(asker, task_id).session_id):
         raise Invalid("sessionId: a task stays in its chat. Make a new one for another.")
     return await use(request, Tasks).change(asker, task_id, body.plan)

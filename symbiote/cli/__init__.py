@@ -22,6 +22,7 @@ COMMANDS = (
     "sessions",
     "memory",
     "tasks",
+    "rules",
     "hooks",
     "skills",
     "usage",

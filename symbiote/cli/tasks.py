@@ -55,6 +55,7 @@ def list_(as_json: bool) -> None:
 
 @tasks.command()
 @_with_options
+@click.option("--template", help="Start from a ready-made task: morning-briefing.")
 @click.option("--session", "session_id", help="The chat that gets it. By default, the one that you used last.")
 def add(as_json: bool, **given: Any) -> None:
     """Make a task that delivers TEXT as written, or that prompts the agent."""

@@ -11,7 +11,7 @@ from symbiote.core.messages import Image
 from symbiote.core.people import HTTP, IPC, PARENT, ROOM, Chat, Person
 
 SESSION_ID = r"[A-Za-z0-9_:@-][A-Za-z0-9_.:@-]{0,127}"
-Source = Literal["person", "overheard", "parent", "child", "notice", "task", "job", "heartbeat", "program"]
+Source = Literal["person", "overheard", "parent", "child", "notice", "task", "job", "briefing", "heartbeat", "program"]
 
 
 class Priority(IntEnum):
@@ -63,6 +63,7 @@ SOURCES: dict[Source, SourceTraits] = {
     "notice": SourceTraits(starts_turn=False, verbatim=True),
     "task": SourceTraits(cause="task", offers_silence=True),
     "job": SourceTraits(cause="task", offers_silence=True, routine=True),
+    "briefing": SourceTraits(cause="task", routine=True),
     "heartbeat": SourceTraits(priority=Priority.BACKGROUND, cause="heartbeat", offers_silence=True, routine=True),
     "program": SourceTraits(in_transcript=True, awaits_answer=True, scripted=True),
 }
@@ -172,10 +173,13 @@ class Inbound:
     input: str = ""
     """An outsider's text for the job's prompt to work on."""
     input_source: str = ""
+    briefing: bool = False
+    """Each run is given the day's calendar, mail and reminders as its input."""
 
     def as_run_of(self, job: str, title: str) -> "Inbound":
         """Moved to the job's own session. The sender and the chat stay, and with them the rights and the audience."""
-        return replace(self, session_id=job_session(job), source="job", job=Job(job, title, self.session_id))
+        source: Source = "briefing" if self.briefing else "job"
+        return replace(self, session_id=job_session(job), source=source, job=Job(job, title, self.session_id))
 
     @property
     def traits(self) -> SourceTraits:

@@ -33,6 +33,8 @@ class Plan:
     prompt: str | None = None
     paused: bool | None = None
     when: When = field(default_factory=When)
+    briefing: bool = False
+    """Only a new task can be made one."""
     untrusted: bool = False
     source: str = ""
     """That of the call which gives the words."""
@@ -68,6 +70,7 @@ class TaskView(When):
     name: str
     text: str | None
     prompt: str | None
+    briefing: bool
     schedule: str
     """In words."""
     session_id: str

@@ -23,6 +23,7 @@ from symbiote.core.models import Models
 from symbiote.core.tools import Tool
 from symbiote.daemon.wiring import wire
 from symbiote.daemon.wiring.agent import chores
+from symbiote.mail.rules import MailWatch
 from symbiote.mcp.client import Servers
 from symbiote.memory.store import MemoryStore
 from symbiote.providers.chain import Chain
@@ -75,6 +76,7 @@ class Daemon:
             self.agent.start((*chores(self.services), *more_chores))
             self._stops.push_async_callback(use(Runs).close)
             self._keep(use(Clock).run())
+            self._keep(use(MailWatch).run())
             if use(Models) is self.chain:
                 self._keep(self._warm_up())
         except BaseException:

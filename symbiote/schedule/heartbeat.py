@@ -32,12 +32,14 @@ class Heartbeats:
         clock, job = self.runs.clock, f"{JOB}:{rule.key}"
         checklist = self._checklist() if rule.uses_checklist else ""
         lines = [rule.prompt, checklist and CHECK.format(checklist)]
-        if not rule.looks_back:
+        if not (rule.looks_back or rule.briefing):
             last = self._last_told(rule.key)
             lines += [QUIET, f"You have told them this already: {last.text}" if last and not last.untrusted else ""]
         day = f"{wall_time(clock.now(), clock.zone):%Y-%m-%d}"
         message = to_room(rule.room, day, "\n\n".join(filter(None, lines)), f"{job}:{mark}")
         message = replace(message, source="heartbeat", recall_since=clock.now() - DAY if rule.looks_back else None)
+        if rule.briefing:
+            message = replace(message, source="briefing", briefing=True)
         report = None if rule.looks_back else self._gateway.home()[0]
         self.runs.begin(job, due, message, report=report, keeps_quiet_hours=keeps_quiet_hours)
 
@@ -53,7 +55,7 @@ class Heartbeats:
             return result
         last, told = self._last_told(key), self._table.rows(Told).get(key)
         repeated = last and told and told.message_id != run.key and _gist(last.text) == _gist(result.text)
-        if repeated and told:
+        if repeated and told and not (run.message and run.message.briefing):
             self._table.put(replace(told, last_seen=self.runs.clock.now()))
             return Result("repeated")
         if text := self._gateway.unsaid(run.report.session_id, result.text, run.started):

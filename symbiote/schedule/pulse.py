@@ -117,7 +117,7 @@ class Pulse:
         by_cron = key == DEFAULT and self._when
         opens, closes = window(rule, now, self._clock.zone)
         closed = not by_cron and opens > now
-        speaks = key != DEFAULT and not rule.looks_back
+        speaks = key != DEFAULT and not (rule.looks_back or rule.briefing)
         until = quiet_until(self._table, self._clock, now) if speaks and not closed else None
         # A window that lies wholly in the quiet hours would never have its turn, so its run waits for their end.
         if until and (closes > until or quiet_until(self._table, self._clock, opens) != until):

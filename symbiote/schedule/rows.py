@@ -71,6 +71,8 @@ class Rule(Row, name="rule"):
     room: str = "heartbeat-log"
     looks_back: bool = False
     """It is shown the day's talk, and its answer stays in the room."""
+    briefing: bool = False
+    """It is given the day's facts, and its answer is sent at any hour, even if it is the same as the last."""
     enabled: bool = True
 
     @property

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from symbiote.core.task_templates import BRIEF, BRIEFING
 from symbiote.schedule.local import day_name, read_days, read_time, to_timestamp, wall_time
 from symbiote.schedule.rows import Rule
 
@@ -44,6 +45,7 @@ TEMPLATES = {
             "and mention it.",
             with_checklist=True,
         ),
+        Rule(BRIEFING, "Morning briefing", start="07:30", end="08:30", every_minutes=720, prompt=BRIEF, briefing=True),
         Rule(
             "check-in",
             "A check-in now and then",

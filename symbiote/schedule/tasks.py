@@ -43,6 +43,9 @@ class Tasks:
             if plan.text is None and plan.prompt is None:
                 raise Invalid("Give text, which is delivered as it is, or prompt, which is given to the agent.")
             message = self._worded(self._runs.gateway.address(person, session_id), plan)
+            if plan.briefing and (message.audience != "owner" or message.agent):
+                raise Forbidden("A briefing is the owner's, and goes to a private chat with the personal agent.")
+            message = replace(message, briefing=plan.briefing)
             task = Task(
                 key, message, When(), plan.name or "", None, 0, "", paused=bool(plan.paused), sources=_sources(plan)
             )
@@ -140,7 +143,8 @@ class Tasks:
             return message
         links = tuple(sorted(links_in(words).intersection(message.links)))
         source: Source = "task" if plan.prompt else "notice"
-        return replace(message, text=words, source=source, untrusted=plan.untrusted, links=links)
+        briefing = message.briefing and bool(plan.prompt)
+        return replace(message, text=words, source=source, briefing=briefing, untrusted=plan.untrusted, links=links)
 
     def _visible(self, asker: Asker) -> list[Task]:
         return [task for task in self._table.rows(Task).values() if _sees(asker, task.message)]
@@ -159,6 +163,7 @@ class Tasks:
             name=task.title,
             text=message.text if message.traits.verbatim else None,
             prompt=message.text if message.traits.starts_turn else None,
+            briefing=message.briefing,
             schedule=in_words(task.when),
             session_id=message.session_id,
             creator=message.sender.id,

@@ -38,6 +38,7 @@ MODULES = [
     "symbiote.tools.speech",
     "symbiote.tools.subagents",
     "symbiote.tools.schedule",
+    "symbiote.tools.mail_rule",
     "symbiote.tools.calendar.tools",
     "symbiote.tools.reopen",
     "symbiote.tools.discovery",

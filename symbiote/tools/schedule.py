@@ -1,10 +1,12 @@
 """The tool for reminders and tasks."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from symbiote.core.errors import NotFound
 from symbiote.core.schedule import Asker, Plan, Scheduler, TaskView, When
+from symbiote.core.task_templates import BRIEFING, from_template
 from symbiote.core.text import shorten
 from symbiote.core.tools import Reach, ToolContext, ToolError, ToolResult
 from symbiote.tools.define import tool
@@ -14,11 +16,11 @@ LISTED = 50
 
 
 def _reach(ctx: ToolContext, given: dict[str, Any]) -> Reach:
-    prompts = bool(given["prompt"])
+    prompts = bool(given["prompt"]) or given["action"] == "briefing"
     if prompts and not ctx.use(Toolbox).may_prompt(ctx.sender):  # The owner is not asked about what would be refused.
         raise ToolError("A guest can set plain reminders only: give text.")
     action, task = given["action"], None
-    if action not in ("create", "list"):
+    if action not in ("create", "briefing", "list"):
         with suppress(NotFound):
             task = ctx.use(Scheduler).get(Asker(ctx.sender, ctx.audience), given["id"])
     does = f'{action} the task "{shorten(task.text or task.prompt or "", 80)}"' if task else "set a task for myself"
@@ -31,7 +33,7 @@ def _reach(ctx: ToolContext, given: dict[str, Any]) -> Reach:
 @tool(replay=True, effect="workspace", trusted=True, reach=_reach)
 async def schedule(
     ctx: ToolContext,
-    action: Literal["create", "list", "update", "pause", "resume", "run", "delete"] = "create",
+    action: Literal["create", "list", "update", "pause", "resume", "run", "delete", "briefing"] = "create",
     id: str = "",
     text: Annotated[str | None, "A reminder, sent as written"] = None,
     prompt: Annotated[str | None, "Or: work to do then, without this chat"] = None,
@@ -45,7 +47,7 @@ async def schedule(
     cron: str | None = None,
     timezone: str | None = None,
 ) -> ToolResult | str:
-    """Reminders and scheduled tasks, delivered to this chat."""
+    """Reminders and scheduled tasks, delivered to this chat. briefing: the day's calendar and mail each morning."""
     tasks, asker = ctx.use(Scheduler), Asker(ctx.sender, ctx.audience, ctx.session_id)
     when = When(  # Some models fill in every parameter, with an empty value for those that they do not mean.
         at=at or None,
@@ -64,7 +66,9 @@ async def schedule(
     )
     if action == "list":
         return _show(tasks.all(asker))
-    if action == "create":
+    if action == "briefing":
+        plan = from_template(BRIEFING, replace(plan, text=None))
+    if action in ("create", "briefing"):
         made = await tasks.create(ctx.sender, ctx.session_id, plan, ctx.call_id)
         return f"Set {made.id}, {made.schedule}. Next run: {made.next_run}."
     if not id:

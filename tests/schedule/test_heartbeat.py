@@ -111,6 +111,16 @@ def test_a_template_works_as_it_comes_and_takes_in_the_checklist(world):
         daemon.http.delete(f"heartbeat/rules/{rule['id']}")
 
 
+def test_a_briefing_names_only_what_is_set_up_and_is_never_a_repeat(world):
+    daemon, model = world
+    rule = daemon.http.post("heartbeat/rules", json={"template": "morning-briefing"}).json()
+    model.on("morning briefing", "A free day.")
+    assert [beat(daemon, rule=rule["id"]) for _ in range(2)] == ["answered", "answered"]
+    asked = model.requests[-1].messages[-1].text.partition("Write my")[2]
+    assert "Today's reminders" in asked and not any(word in asked for word in ("mail", "calendar", "HEARTBEAT_OK"))
+    daemon.http.delete(f"heartbeat/rules/{rule['id']}")
+
+
 def test_config_and_rules(world):
     daemon, _ = world
     http, guest = daemon.http, daemon.guest("sam")

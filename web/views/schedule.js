@@ -4,6 +4,7 @@ import { button, h, heading, tabs } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { heartbeat } from "./schedule/heartbeat.js";
 import { addHook, hooks } from "./schedule/hooks.js";
+import { addMailRule, mailRules } from "./schedule/mail-rules.js";
 import { editRule } from "./schedule/rule-form.js";
 import { editTask } from "./schedule/task-form.js";
 import { tasks } from "./schedule/tasks.js";
@@ -13,6 +14,7 @@ const PARTS = new Map([
   ["", [tasks, "New task", editTask]],
   ["heartbeat", [heartbeat, "New rule", editRule]],
   ["webhooks", [hooks, "New webhook", addHook]],
+  ["mail", [mailRules, "New mail rule", addMailRule]],
 ]);
 
 export default async function (root, { me, signal, path }) {
@@ -48,7 +50,7 @@ export default async function (root, { me, signal, path }) {
       "Schedule",
       button([icon("add"), label], async () => (await create(me)) && refresh(), { class: "primary" }),
     ),
-    tabs("schedule", { "": "Tasks", heartbeat: "Heartbeat", webhooks: "Webhooks" }, part),
+    tabs("schedule", { "": "Tasks", heartbeat: "Heartbeat", webhooks: "Webhooks", mail: "Mail" }, part),
     body,
     h("small", `Times are in ${me.timezone}.`),
   );

@@ -5,6 +5,7 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+from symbiote.agent.gateways.briefing import Briefing
 from symbiote.agent.gateways.job_sessions import JobSessions
 from symbiote.agent.session.authority import Authority
 from symbiote.agent.session.host import SessionHost
@@ -32,6 +33,7 @@ class AgentScheduleGateway:
     authority: Authority
     may_prompt: Callable[[Person], bool]
     jobs: JobSessions
+    briefing: Briefing
 
     def address(self, person: Person, session_id: str) -> Inbound:
         state = self.agent.session(session_id).state
@@ -88,6 +90,8 @@ class AgentScheduleGateway:
             return Result("silent")
         if not (addressed := self._addressed(message)):
             return Result("failed", "Its chat is no longer admitted.")
+        if addressed.briefing:
+            addressed = await self.briefing.gathered(addressed)
         if not addressed.job:
             return await self._outcome(addressed)
         await self.jobs.trim(message.session_id)

@@ -13,6 +13,7 @@ WRITERS = {
     "child": "a sub-agent's report",
     "program": "a program's message",
     "task": "a scheduled task",
+    "briefing": "the morning briefing",
     "job": "a scheduled task",
     "heartbeat": "the heartbeat's checklist",
 }
@@ -26,6 +27,8 @@ def as_said(message: Inbound) -> str:
     if message.source == "child":
         result = fenced(message.text, "sub-agent") if message.untrusted else message.text
         return f"[The sub-agent {message.origin} reports]\n{result}"
+    if message.source == "briefing":
+        return f"{message.text}\n\n{fenced(message.input, _plain(message.input_source))}"
     if message.source in ("task", "job"):
         given = f"\n\n{fenced(message.input, _plain(message.input_source))}" if message.input else ""
         return f"[A task is due. If there is nothing to tell, reply with exactly NO_REPLY]\n{message.text}{given}"

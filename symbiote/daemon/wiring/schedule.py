@@ -3,6 +3,7 @@
 import random
 from functools import partial
 
+from symbiote.agent.gateways.briefing import Briefing
 from symbiote.agent.gateways.job_sessions import JobSessions
 from symbiote.agent.gateways.schedule import AgentScheduleGateway
 from symbiote.agent.runtime.agent import Agent
@@ -13,8 +14,10 @@ from symbiote.agent.turn.prompt import Prompt
 from symbiote.config.load import Config
 from symbiote.core.errors import Invalid
 from symbiote.core.jobs import Jobs
+from symbiote.core.mail_rules import MailRules
 from symbiote.core.schedule import Scheduler
 from symbiote.daemon.wiring.registry import ServiceRegistry
+from symbiote.mail.rules import MailWatch
 from symbiote.schedule.clock import Clock
 from symbiote.schedule.due import Due
 from symbiote.schedule.forgetting import Scheduled
@@ -33,6 +36,7 @@ from symbiote.tools.registry import Toolbox
 
 def add_schedule(parts: ServiceRegistry, config: Config) -> None:
     settings, use = config.settings, parts.use
+    clock = parts.add(Clock(settings.zone))
 
     gateway = parts.add(
         AgentScheduleGateway(
@@ -42,9 +46,10 @@ def add_schedule(parts: ServiceRegistry, config: Config) -> None:
             use(Authority),
             use(Toolbox).may_prompt,
             JobSessions(use(Agent), use(System), use(Stores)),
+            Briefing(settings, use(Toolbox), clock, parts),
         )
     )
-    runs = parts.add(Runs(use(Timetable), parts.add(Clock(settings.zone)), gateway))
+    runs = parts.add(Runs(use(Timetable), clock, gateway))
     parts.add(JobRuns(runs), Jobs)
     tasks = parts.add(Tasks(Due(runs), use(Toolbox).may_prompt), Scheduler)
     heartbeats = Heartbeats(runs, partial(use(Prompt).persona, "HEARTBEAT.md"))
@@ -54,3 +59,4 @@ def add_schedule(parts: ServiceRegistry, config: Config) -> None:
         raise Invalid(str(error).replace("cron", "cron.heartbeat", 1)) from None
     use(Stores).append(Scheduled(use(Timetable), tasks.due, use(Pulse)))
     use(Stores).append(parts.add(Hooks(use(Storage), use(Jobs))))
+    use(Stores).append(parts.add(MailWatch(settings.mail, use(Storage), use(Jobs), clock.now), MailRules))

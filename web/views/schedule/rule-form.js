@@ -42,6 +42,7 @@ const ruleFields = (rule, rooms) => [
     }),
   ),
   checkbox("Go through the checklist as well", "withChecklist", rule.withChecklist),
+  checkbox("Give it the day's calendar, mail and reminders", "briefing", rule.briefing),
   checkbox("Look back on the day, and keep the answer in the room", "looksBack", rule.looksBack),
 ];
 
@@ -71,6 +72,7 @@ export async function editRule(_me, rule = BLANK) {
         ...numbers,
         days: chosenDays(values),
         withChecklist: "withChecklist" in values,
+        briefing: "briefing" in values,
         looksBack: "looksBack" in values,
       };
       return rule.id ? api.put(url`/heartbeat/rules/${rule.id}`, sent) : api.post("/heartbeat/rules", sent);

@@ -54,7 +54,7 @@ function item(task, me, refresh) {
         "div",
         { class: "row" },
         h("h2", name),
-        badge(task.prompt ? "Agent" : "Reminder"),
+        badge(task.briefing ? "Briefing" : task.prompt ? "Agent" : "Reminder"),
         task.untrusted && badge("Untrusted", "warn"),
         task.state === "paused" && badge("Paused", "warn"),
         task.state === "done" && badge("Done"),
@@ -84,10 +84,13 @@ function item(task, me, refresh) {
 }
 
 export async function tasks(me, refresh) {
-  const { tasks: all } = await api.get("/tasks");
+  const [{ tasks: all }, { templates }] = await Promise.all([api.get("/tasks"), api.get("/tasks/templates")]);
+  const offer = ({ id, ...task }) =>
+    button([icon("add"), task.name], async () => (await editTask(me, { ...task, template: id })) && refresh(), { id });
+  const offers = !all.some((task) => task.briefing) && h("div", { class: "row" }, templates.map(offer));
   if (!all.length) {
     const hint = "Add one here, or say in the chat: “Remind me to water the plants every Sunday at ten.”";
-    return [h("div", { class: "card empty" }, icon("schedule"), h("h2", "No tasks yet"), h("p", hint))];
+    return [h("div", { class: "card empty" }, icon("schedule"), h("h2", "No tasks yet"), h("p", hint), offers)];
   }
   const more = () => {
     most += PAGE;
@@ -100,5 +103,6 @@ export async function tasks(me, refresh) {
       all.slice(0, most).map((task) => item(task, me, refresh)),
     ),
     all.length > most && button(`Show more (${all.length - most} left)`, more, { id: "more" }),
+    offers,
   ];
 }
