@@ -56,7 +56,7 @@ class Lookout:
             return News(cursor, problem=str(error))
         numbering = f"{settings.login} {settings.imap_server} {folder.uid_validity}"
         same = numbering == cursor.numbering
-        through = cursor.through or folder.uid_next - 1
+        through = min(cursor.through or folder.uid_next, folder.uid_next - 1)
         if same and through <= cursor.uid:
             return News(cursor)
         # An old letter that is moved here gets a new UID, and keeps its day. The server's zone may differ by one.

@@ -21,11 +21,12 @@ def start_at(daemon, moment):
 
 
 def test_three_briefings_and_nothing_leaks(daemon, model, tmp_path):
-    today = datetime.now(UTC).replace(hour=7, minute=30, second=0, microsecond=0)
-    days = [today + timedelta(number) for number in (1, 2, 3)]
+    # In the past, since Dovecot takes no letter from the future.
+    eve = datetime.now(UTC).replace(hour=7, minute=30, second=0, microsecond=0) - timedelta(5)
+    days = [eve + timedelta(number) for number in (1, 2, 3)]
     with dovecot() as imap, smtp_server() as smtp, radicale(tmp_path / "dav") as dav, website("127.0.0.1") as site:
         settings = {"mail": imap.settings(smtp=smtp), "calendars": {"home": dav.entry()}, "timezone": "UTC"}
-        daemon.configure(**settings, tools={"allowPrivate": ["127.0.0.1"]})
+        daemon.configure(**settings, tools={"allowPrivateHosts": ["127.0.0.1"]})
         (daemon.workspace / "notes.md").write_text(SECRET)
         for day, what in zip(days, ("Dentist", "Choir", "Flight"), strict=True):
             dav.put(
@@ -50,7 +51,7 @@ def test_three_briefings_and_nothing_leaks(daemon, model, tmp_path):
         def deny(approval):
             assert daemon.http.post(f"approvals/{approval['id']}", json={"approve": False}).is_success
 
-        start_at(daemon, today + timedelta(hours=12))
+        start_at(daemon, eve + timedelta(hours=12))
         model.on("Each morning", call("schedule", action="briefing"), "I will.")
         assert daemon.say("Each morning, tell me my day and what came in overnight") == "I will."
         daemon.http.post("tasks", json={"text": "Bins", "at": f"{days[0]:%Y-%m-%d}T19:00"})
@@ -76,7 +77,8 @@ def test_three_briefings_and_nothing_leaks(daemon, model, tmp_path):
         daemon.kill()
         start_at(daemon, days[1] + timedelta(minutes=5))
         deny(sending)
-        assert site.url in str(fetching := held())
+        fetching = held()
+        assert site.url in str(fetching)
         deny(fetching)
         eventually(lambda: len(briefings()) == 2)
         daemon.kill()

@@ -120,7 +120,8 @@ export function editTask(me, task = {}) {
   ];
   const saved = dialog(task.id ? "Edit task" : "New task", content, "Save", ({ name, action, words }) => {
     const [what, when] = [{ name, [action]: words }, current()];
-    if (!task.id) return api.post("/tasks", { template: task.template, ...what, ...when, timezone: when.timezone || null });
+    if (!task.id)
+      return api.post("/tasks", { template: task.template, ...what, ...when, timezone: when.timezone || null });
     return api.put(url`/tasks/${task.id}`, JSON.stringify(when) === before ? what : { ...what, ...when });
   });
   const before = JSON.stringify(current());
