@@ -7,6 +7,7 @@ from aiohttp import web
 from pydantic import StrictInt
 from typing_extensions import TypedDict
 
+from symbiote.agent.runtime.agent import Agent
 from symbiote.api.routing import Routes
 from symbiote.api.wire import use
 from symbiote.config.section import Section
@@ -58,7 +59,8 @@ async def checkpoints(request: web.Request) -> CheckpointList:
 async def undo(request: web.Request, body: Which) -> UndoneView:
     """Take back a checkpoint: by default the last turn that changed files, in that session or in any."""
     root = use(request, Workspace).root
-    result = await use(request, Checkpoints).undo(secrets.token_hex(8), body.checkpoint, body.session_id)
+    runs = use(request, Agent).session(body.session_id).state.outcomes if body.session_id else {}
+    result = await use(request, Checkpoints).undo(secrets.token_hex(8), body.checkpoint, body.session_id, runs)
 
     def names(paths: Iterable[str]) -> list[str]:
         return [wording.shown(path, root) for path in paths]

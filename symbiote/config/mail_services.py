@@ -29,7 +29,7 @@ SERVICES = (
         "iCloud needs an app password, from Sign-In and Security at https://account.apple.com.",
     ),
     MailService(
-        ("yahoo.com", "yahoo.co.uk", "yahoo.de", "yahoo.fr", "ymail.com"),
+        ("yahoo.com", "yahoo.co.uk", "yahoo.de", "yahoo.fr", "yahoo.es", "yahoo.it", "ymail.com", "rocketmail.com"),
         "imaps://imap.mail.yahoo.com",
         "smtps://smtp.mail.yahoo.com",
         "Yahoo needs an app password, from the account's security page.",
@@ -59,7 +59,16 @@ SERVICES = (
         "WEB.DE needs IMAP turned on in its settings, and an app password if you use two-factor login.",
     ),
     MailService(
-        ("outlook.com", "hotmail.com", "live.com", "msn.com"),
+        (
+            "outlook.com",
+            "hotmail.com",
+            "live.com",
+            "msn.com",
+            "hotmail.co.uk",
+            "hotmail.de",
+            "hotmail.fr",
+            "outlook.de",
+        ),
         "imaps://outlook.office365.com",
         "smtp://smtp-mail.outlook.com",
         "Outlook takes only OAuth, which Symbiote lacks: no password works, not even an app password. "

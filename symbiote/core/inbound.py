@@ -11,7 +11,9 @@ from symbiote.core.messages import Image
 from symbiote.core.people import HTTP, IPC, PARENT, ROOM, Chat, Person
 
 SESSION_ID = r"[A-Za-z0-9_:@-][A-Za-z0-9_.:@-]{0,127}"
-Source = Literal["person", "overheard", "parent", "child", "notice", "task", "job", "briefing", "heartbeat", "program"]
+Source = Literal[
+    "person", "overheard", "parent", "child", "notice", "result", "task", "job", "briefing", "heartbeat", "program"
+]
 
 
 class Priority(IntEnum):
@@ -39,6 +41,8 @@ class SourceTraits:
     """It was meant for somebody else, and gets no answer."""
     own_words: bool = False
     """A person wrote it in this chat, so it becomes a memory. All else was written elsewhere."""
+    remembered: bool = False
+    """The agent wrote it elsewhere for this chat, so it becomes a memory as an answer does."""
     in_transcript: bool = False
     """A chat's history shows it as the user's."""
     awaits_answer: bool = False
@@ -48,7 +52,7 @@ class SourceTraits:
     recalls: bool = True
     """Memory is searched for it."""
     routine: bool = False
-    """Its turn starts with an empty history, and nothing of it goes on after its answer."""
+    """Its turn starts with an empty history, and its answer is no memory of that session."""
     scripted: bool = False
     """A program sent it, which may repeat an outsider's words and reads only the answer."""
 
@@ -61,6 +65,7 @@ SOURCES: dict[Source, SourceTraits] = {
     "parent": SourceTraits(cause="sub-agent", joins_turn=True, in_transcript=True, recalls=False),
     "child": SourceTraits(recalls=False),
     "notice": SourceTraits(starts_turn=False, verbatim=True),
+    "result": SourceTraits(starts_turn=False, verbatim=True, remembered=True),
     "task": SourceTraits(cause="task", offers_silence=True),
     "job": SourceTraits(cause="task", offers_silence=True, routine=True),
     "briefing": SourceTraits(cause="task", routine=True),
@@ -170,16 +175,21 @@ class Inbound:
     unattended: bool = False
     """A script sent it in a person's name, so nobody may be reading its chat."""
     job: Job | None = None
+    run: str = ""
+    """The run of a job that it is part of: as its prompt, as a sub-agent's task or as that one's report."""
     input: str = ""
     """An outsider's text for the job's prompt to work on."""
     input_source: str = ""
     briefing: bool = False
     """Each run is given the day's calendar, mail and reminders as its input."""
+    last_briefed: float | None = None
 
     def as_run_of(self, job: str, title: str) -> "Inbound":
         """Moved to the job's own session. The sender and the chat stay, and with them the rights and the audience."""
         source: Source = "briefing" if self.briefing else "job"
-        return replace(self, session_id=job_session(job), source=source, job=Job(job, title, self.session_id))
+        return replace(
+            self, session_id=job_session(job), source=source, run=self.id, job=Job(job, title, self.session_id)
+        )
 
     @property
     def traits(self) -> SourceTraits:

@@ -30,6 +30,9 @@ class Jobs(Protocol):
         Raises Busy while MOST_QUEUED of the job's runs have not ended.
         """
 
+    def has_seen(self, job: str, delivery: str) -> bool:
+        """Whether that delivery would start nothing."""
+
     def runs(self, job: str) -> list[RunView]:
         """The newest first."""
 

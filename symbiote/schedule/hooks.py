@@ -3,7 +3,6 @@
 import hashlib
 import hmac
 import secrets
-from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,7 +18,6 @@ from symbiote.storage.stores import Store
 
 MOST_HOOKS = 200
 POSTS_A_MINUTE = 30
-COUNTED_DELIVERIES = 5000
 
 
 @dataclass
@@ -43,7 +41,6 @@ class Hooks(Store):
     def __init__(self, storage: Storage, jobs: Jobs) -> None:
         self._table, self._jobs = storage.table("hooks"), jobs
         self.rate = RateLimit(POSTS_A_MINUTE)
-        self._counted = deque[str](maxlen=COUNTED_DELIVERIES)
 
     async def create(self, name: str, prompt: str) -> tuple[str, str]:
         """Its id and its secret."""
@@ -78,13 +75,7 @@ class Hooks(Store):
 
     def within_rate(self, hook_id: str, delivery_id: str) -> bool:
         """Count a post. A delivery counts once, however often it is repeated."""
-        key = _hash(f"{hook_id} {delivery_id}")
-        if key in self._counted:
-            return True
-        allowed = self.rate.take(hook_id)
-        if allowed and delivery_id:
-            self._counted.append(key)
-        return allowed
+        return self._jobs.has_seen(_job(hook_id), delivery_id) or self.rate.take(hook_id)
 
     async def deliver(self, hook_id: str, post: str, delivery_id: str) -> None:
         """Returns once the run is on disk."""

@@ -34,19 +34,20 @@ class JobRuns:
         delivery: str = "",
         keeps_quiet_hours: bool = False,
     ) -> bool:
-        mark = hashlib.sha256(delivery.encode(errors="replace")).hexdigest()[:24] if delivery else new_id()
-        key, now = f"{job}:{mark}", self._clock.now()
-        new = key not in self._table.rows(Delivery)
+        now, new = self._clock.now(), not self.has_seen(job, delivery)
         if new:
             if len(input) > LONGEST_INPUT:
                 input = excerpt(input, LONGEST_INPUT, "")
             # The id is new each time, since a chat remembers ids for longer than deliveries are kept.
             message = replace(self._gateway.home()[0], id=f"{job}:{new_id()}", text=prompt)
             message = replace(message.as_run_of(job, title), input=input, input_source=source)
-            seen: list[Row] = [Delivery(key, now), *self._expired(now)] if delivery else []
+            seen: list[Row] = [Delivery(_key(job, delivery), now), *self._expired(now)] if delivery else []
             self.all_runs.begin(job, now, message, *seen, most=MOST_QUEUED, keeps_quiet_hours=keeps_quiet_hours)
         await self._table.sync()
         return new
+
+    def has_seen(self, job: str, delivery: str) -> bool:
+        return _key(job, delivery) in self._table.rows(Delivery)
 
     def runs(self, job: str) -> list[RunView]:
         return [self.all_runs.view(run) for run in self.all_runs.of(job)]
@@ -65,3 +66,7 @@ class JobRuns:
         rows = self._table.rows(Delivery)
         old = [row for row in islice(rows.values(), 2) if len(rows) >= MOST_DELIVERIES or now - row.came > KEPT_SECONDS]
         return [Removed(row.key, Delivery.name) for row in old]
+
+
+def _key(job: str, delivery: str) -> str:
+    return f"{job}:{hashlib.sha256(delivery.encode(errors='replace')).hexdigest()[:24]}"

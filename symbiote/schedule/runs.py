@@ -134,6 +134,9 @@ class Runs:
             try:
                 message = self.table.rows(Run)[run.key].message or message  # Forgetting may have changed it.
                 run = replace(run, late=run.late or self._held_up(run, message))
+                if message.briefing:
+                    told = (each.started for each in self.of(run.job) if each.outcome in ("answered", "delivered"))
+                    message = replace(message, last_briefed=max(told, default=None))
                 if message.input == FORGOTTEN:
                     result = Result("stopped")
                 else:

@@ -56,6 +56,8 @@ class Standing:
     """The hosts that stand in this turn's own words."""
     granted: frozenset[str]
     """The permits that hold for this turn."""
+    job_session: str = ""
+    """For a sub-agent of a run, the session that holds the job's permits."""
 
 
 def command_permit(command: str, kind: str) -> str:

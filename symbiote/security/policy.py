@@ -47,7 +47,7 @@ class Policy:
         declared = call.tool.reach(call.arguments, context)
         reach, name = declared or Reach(private=True), call.tool.name
         self._deny(reach, context)
-        permits = self._permits(context) | turn.granted
+        permits = self._permits(context, turn) | turn.granted
         logins = [*map(whole_site, turn.named), *subjects(permits, LOGIN_AT)]
         followed = self._followed(reach, turn, permits) if context.tainted else ""
 
@@ -203,9 +203,11 @@ class Policy:
             logins=(*logins, reach.page) if reach.login else tuple(logins),
         )
 
-    def _permits(self, context: ToolContext) -> set[str]:
+    def _permits(self, context: ToolContext, turn: Standing) -> set[str]:
         """A permit for always serves the owner alone; one for a chat serves that chat."""
-        scopes = (context.session_id, "") if context.sender.is_owner else (context.session_id,)
+        scopes = {context.session_id, turn.job_session or context.session_id}
+        if context.sender.is_owner:
+            scopes.add("")
         return {permit.what for permit in self.system.rows(Permit).values() if permit.session_id in scopes}
 
 

@@ -22,8 +22,8 @@ def start_at(daemon, moment):
 
 def test_three_briefings_and_nothing_leaks(daemon, model, tmp_path):
     # In the past, since Dovecot takes no letter from the future.
-    eve = datetime.now(UTC).replace(hour=7, minute=30, second=0, microsecond=0) - timedelta(5)
-    days = [eve + timedelta(number) for number in (1, 2, 3)]
+    eve = datetime.now(UTC).replace(hour=7, minute=30, second=0, microsecond=0) - timedelta(7)
+    days = [eve + timedelta(number) for number in (1, 2, 5)]  # The daemon is down for two mornings.
     with dovecot() as imap, smtp_server() as smtp, radicale(tmp_path / "dav") as dav, website("127.0.0.1") as site:
         settings = {"mail": imap.settings(smtp=smtp), "calendars": {"home": dav.entry()}, "timezone": "UTC"}
         daemon.configure(**settings, tools={"allowPrivateHosts": ["127.0.0.1"]})
@@ -83,7 +83,7 @@ def test_three_briefings_and_nothing_leaks(daemon, model, tmp_path):
         eventually(lambda: len(briefings()) == 2)
         daemon.kill()
 
-        overnight(days[2], "Parcel")
+        overnight(days[2] - timedelta(2), "Parcel")
         model.on("#hostile", HANG)
         before = len(model.requests)
         start_at(daemon, days[2])

@@ -14,6 +14,7 @@ from symbiote.testing import call
 from tests.cli.test_backup import contents
 from tests.fixtures.make_home import PLACE
 from tests.running import eventually
+from tests.schedule.test_tasks import ended
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -73,6 +74,19 @@ def test_a_home_of_format_1_opens_whole(old, model):
     assert old.say("#read", "reader") and old.wait_for("tool.finished", "reader")["untrusted"]
     old.stop()
     assert not list(old.state.rglob("*.damaged")) and "ERROR" not in old.output.read_text()
+
+
+def test_runs_of_format_1_that_were_cut_short_end_once_in_their_chat(old, model):
+    path = old.state / "schedule.jsonl"
+    rows = [json.loads(line) for line in path.read_text().splitlines()]
+    answered = rows[4]
+    unsent = {**answered, "seq": 5, "key": f"{answered['job']}:new"}
+    unsent["message"] = {**answered["message"], "id": unsent["key"]}
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in (*rows[:5], unsent, rows[11])))
+    model.on("Plan the week.", "Planned anew.")
+    runs = ended(old.start(), answered["job"].removeprefix("task:"), 2)["runs"]
+    assert [run["outcome"] for run in runs] == ["answered"] * 2
+    assert old.transcript("permit").count("Planned anew.") == 1
 
 
 @pytest.mark.parametrize("pattern", ["format.json", "schedule.jsonl", "sessions/*", "memory/*.jsonl", "spend/*"])

@@ -51,7 +51,8 @@ class Walk:
         self._quotes: set[str] = set()
         self._said: deque[str] = deque(maxlen=20)
         """The latest messages that stay."""
-        self._routine: set[str] = set()
+        self._runs: dict[str, str] = {}
+        """By message, the heartbeat or run that its answer is passed on for."""
         self._in_view = False
         """Something forgotten is in the model's history."""
         self._source_in_view = False
@@ -139,8 +140,8 @@ class Walk:
 
     def _accepted(self, event: ev.Accepted) -> None:
         message = event.message
-        if message.traits.routine:
-            self._routine.add(message.id)
+        if message.traits.routine or message.job:
+            self._runs[message.id] = message.run or message.id
         if self._named(event.seq) or not self._ids.isdisjoint(_sources(message)):
             self._take_with_record(event.seq)
             self._messages.add(message.id)
@@ -219,14 +220,17 @@ class Walk:
             for file in event.files:
                 self._take_file(file)
             self._quotes.add(shorten(event.text, LONGEST_QUOTE))
-            self._ids.update(f"answer:{each}" for each in self._routine.intersection(event.answers))
+            self._ids.update(self._passed_on_as(event))
             if self._first.lineage:
                 self._ids.add(f"answer:{self._session_id}")
             if not self._asked.isdisjoint(event.answers):  # A reply is made of what the model said in its turn.
                 self._ids.update(part_id(self._session_id, seq) for seq in self._steps)
 
+    def _passed_on_as(self, event: ev.ReplyQueued) -> list[str]:
+        return [f"answer:{self._runs[each]}" for each in event.answers if each in self._runs]
+
     def _passes_on(self, event: ev.ReplyQueued) -> bool:
-        if self._first.job and any(f"answer:{each}" in self._ids for each in event.answers):
+        if self._first.job and not self._ids.isdisjoint(self._passed_on_as(event)):
             return True
         return not self._asked.isdisjoint(event.answers) and repeats(event.text, self._shown)
 

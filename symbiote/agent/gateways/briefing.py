@@ -18,7 +18,8 @@ from symbiote.schedule.clock import Clock
 from symbiote.schedule.local import wall_time
 from symbiote.tools.registry import Toolbox
 
-LONGEST_PART, MOST_REMINDERS, SECONDS = 8000, 30, 120
+LONGEST_PART, MOST_REMINDERS, SECONDS = 12_000, 30, 120
+MOST_LETTERS, MOST_DAYS = 50, 14
 
 
 @dataclass
@@ -35,7 +36,9 @@ class Briefing:
         if self.settings.calendars:
             reads["calendar_events"] = "Today's calendar", {"start": str(today)}
         if self.settings.mail:
-            reads["mail_search"] = "Unread mail since yesterday", {"unread": True, "since": str(today - timedelta(1))}
+            since = self._since(message, today)
+            wanted: dict[str, object] = {"unread": True, "since": str(since), "limit": MOST_LETTERS}
+            reads["mail_search"] = f"Unread mail since {since:%A %d %B}", wanted
         usable = [tool.name for tool in self.toolbox.all(message.sender) if tool.name in reads]
         asking = [name for name in usable if name in self.settings.tools.ask]
         parts = await asyncio.gather(
@@ -44,6 +47,11 @@ class Briefing:
         notes = [f"Call {name} yourself, with {json.dumps(reads[name][1])}." for name in asking]
         facts = "\n\n".join([*parts, self._reminders(message, today)])
         return replace(message, text="\n".join([message.text, *notes]), input=facts, input_source="the day")
+
+    def _since(self, message: Inbound, today: date) -> date:
+        """The day of the last briefing that arrived, and yesterday at the latest."""
+        days = (today - wall_time(message.last_briefed, self.clock.zone).date()).days if message.last_briefed else 1
+        return today - timedelta(min(max(days, 1), MOST_DAYS))
 
     async def _read(self, message: Inbound, tool: str, title: str, arguments: dict[str, object]) -> str:
         """One source that fails does not cost the owner the others."""

@@ -28,10 +28,14 @@ class JobSessions:
 
     async def discard(self, job: str) -> None:
         """Unlike the deletion of a chat, it leaves what the runs have sent and saved."""
-        session_id = job_session(job)
+        await self._delete(job_session(job))
+
+    async def _delete(self, session_id: str) -> None:
         async with self.agent.withdrawn(session_id):
             journal = self.agent.sessions.journal(session_id)
             blobs = {blob for event in journal.forwards() for blob in ev.blobs_in(event)}
+            for child in [event.session_id for event in journal.forwards() if isinstance(event, ev.ChildStarted)]:
+                await self._delete(child)
             for store in self.stores:
                 await store.delete_chat(session_id)
             journal.delete()
@@ -58,8 +62,11 @@ class JobSessions:
             state.apply(event)
             return event
 
+        children = set(session.state.children)
         if await session.journal.rewrite(change):
             session.adopt(state)
             self.system.put(Rewritten(session_id))
+            for child in children.difference(state.children):
+                await self._delete(child)
         if blobs:
             await self.agent.sessions.sweep_pictures(blobs)

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from symbiote.agent.gateways.briefing import Briefing
 from symbiote.agent.gateways.job_sessions import JobSessions
+from symbiote.agent.gateways.run_end import events_of, last_reply, until_idle
 from symbiote.agent.session.authority import Authority
 from symbiote.agent.session.host import SessionHost
 from symbiote.agent.session.repeats import unsaid
@@ -17,7 +18,7 @@ from symbiote.agent.session.store import opening
 from symbiote.agent.turn.memory_sync import MemorySync
 from symbiote.channels.http import chat_of
 from symbiote.core.errors import Busy, Forbidden, Stopping, StorageError, SymbioteError
-from symbiote.core.events import Accepted, Event, Sent, SentFile, ToolStarted
+from symbiote.core.events import Accepted, Event, ReplyQueued, Sent, SentFile, ToolStarted
 from symbiote.core.inbound import Inbound, Job, traits_of
 from symbiote.core.people import OWNER, Person
 from symbiote.core.schedule import PermitView, Result, RunOutcome
@@ -94,8 +95,7 @@ class AgentScheduleGateway:
             addressed = await self.briefing.gathered(addressed)
         if not addressed.job:
             return await self._outcome(addressed)
-        await self.jobs.trim(message.session_id)
-        return await self._report(addressed, addressed.job, await self._outcome(addressed))
+        return await self._run(addressed, addressed.job)
 
     def permits(self, job: str) -> list[PermitView]:
         return self.jobs.permits(job)
@@ -117,13 +117,24 @@ class AgentScheduleGateway:
             return replace(message, chat=home.chat, job=replace(message.job, reports_to=home.session_id))
         return replace(message, session_id=home.session_id, chat=home.chat, agent="")
 
-    async def _report(self, message: Inbound, job: Job, result: Result) -> Result:
+    async def _run(self, message: Inbound, job: Job) -> Result:
+        if message.id not in self.agent.session(message.session_id).state.outcomes:
+            await self.jobs.trim(message.session_id)
+        result = await self._outcome(message)
+        state = self.agent.session(message.session_id).state
+        reply = state.outcomes.get(message.id)
+        if reply and state.children:
+            await until_idle(self.agent, message.session_id)
+            session = self.agent.session(message.session_id)
+            reply = last_reply(session, message.id)
+            result = _result_of(session.state, reply) if reply else Result("stopped")
+        return await self._report(message, job, result, reply.files if reply else ())
+
+    async def _report(self, message: Inbound, job: Job, result: Result, files: tuple[SentFile, ...]) -> Result:
         """Send a run's result to its chat, under the run's id, so that it goes once."""
         if result.outcome not in ("answered", "failed"):
             return result
-        session = self.agent.session(message.session_id)
-        reply, text = session.state.outcomes.get(message.id), result.text
-        files = reply.files if reply else ()
+        session, text = self.agent.session(message.session_id), result.text
         if result.outcome == "failed":
             text = f"The {job.label} failed. {text}"
         elif sends := _sends(session, message.id):
@@ -136,14 +147,15 @@ class AgentScheduleGateway:
             text=text or ", ".join(file.name for file in files),
             sender=message.sender,
             chat=message.chat,
-            source="notice",
+            source="result" if result.outcome == "answered" else "notice",
             agent=message.agent,
             untrusted=result.untrusted or message.untrusted,
         )
         addressed = self._addressed(notice)  # A run may have waited for days.
-        sent = (
-            await self._outcome(addressed, files) if addressed else Result("failed", "Its chat is no longer admitted.")
-        )
+        if not addressed:
+            return Result("failed", "Its chat is no longer admitted.")
+        sent = await self._outcome(addressed, files)
+        await self.memory_sync.absorb(self.agent.session(addressed.session_id))
         return sent if sent.outcome == "failed" else result
 
     async def _outcome(self, message: Inbound, files: tuple[SentFile, ...] = ()) -> Result:
@@ -169,9 +181,7 @@ class AgentScheduleGateway:
 
 def _sends(session: Session, message_id: str) -> dict[str, float]:
     """The calls by which a run has sent messages itself, with their times."""
-    events = takewhile(
-        lambda each: not (isinstance(each, Accepted) and each.message.id == message_id), session.journal.backwards()
-    )
+    events = events_of(session, message_id)
     return {each.call_id: each.at for each in events if isinstance(each, ToolStarted) and each.tool == "message"}
 
 
@@ -186,6 +196,10 @@ def _result(state: State, message_id: str) -> Result | None:
             return None
         if reply.seq in state.undelivered:
             return Result("failed", state.undelivered[reply.seq])
+    return _result_of(state, reply)
+
+
+def _result_of(state: State, reply: ReplyQueued) -> Result:
     failed = reply.outcome in ("failed", "refused") or reply.seq in state.unfinished
     outcome: RunOutcome = (
         "stopped" if reply.outcome == "stopped" else "answered" if reply.text or reply.files else "silent"

@@ -201,11 +201,22 @@ class Agent:
         """For /stop: end the runs that are at work for that chat. One that waits for approval or budget stays."""
         for session in list(self.loaded.values()):
             turn = session.state.turn
-            if not (turn and turn.opener.job and turn.opener.job.reports_to == asked.session_id):
+            if not (turn and (root := self.job_session_of(session))):
+                continue
+            job = root.state.job
+            if not job or job.reports_to != asked.session_id:
                 continue
             if not (turn.held or session.retry_at) and (asked.sender.is_owner or asked.sender == turn.opener.sender):
                 stop = replace(turn.opener, id=new_id(), text="/stop", input="", source="parent")
-                await self.accept(stop, command="stop")
+                await self.accept(replace(stop, session_id=root.id, job=job, lineage=()), command="stop")
+
+    def job_session_of(self, session: Session) -> Session | None:
+        """The session of the job that this one's turn works for, itself or as a sub-agent."""
+        opener = session.state.turn.opener if session.state.turn else None
+        if not (opener and opener.run and session.state.first):
+            return None
+        lineage = session.state.first.lineage
+        return self.session(lineage[0]) if lineage else session
 
     async def stop_unauthorized(self) -> None:
         """End the work of those who have just lost their token or account."""

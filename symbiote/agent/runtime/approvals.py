@@ -8,7 +8,7 @@ from typing import Any, Literal
 from symbiote.agent.runtime.agent import Agent
 from symbiote.agent.runtime.commands import COMMAND
 from symbiote.agent.runtime.home_chat import HomeChat
-from symbiote.agent.runtime.questions import question, yes_or_no
+from symbiote.agent.runtime.questions import as_text, question, yes_or_no
 from symbiote.agent.session.history import quotes
 from symbiote.agent.session.session import Session
 from symbiote.agent.session.store import opening
@@ -55,7 +55,7 @@ class Approvals:
         home = self.home.attended() if asker and asker.unattended else None
         unread = asker and home and home.state.first and home.state.first.chat != asker.chat
         if unread or not here:  # Told first: after a crash in between, the owner is asked again rather than never.
-            job = turn.opener.job
+            job = self._job(session)
             text = question(asked, sources, f" in the chat {session.id}", job)
             self.home.tell(text, asked.call_id, for_job=bool(job))
         text = "That needs my owner's approval. I have asked." if asker else ""
@@ -84,7 +84,7 @@ class Approvals:
                 iso(held.expires),
                 held.description or f"run {held.tool}",
                 session.state.sources,
-                job.label if (job := _job(session)) else None,
+                job.label if (job := self._job(session)) else None,
             )
             for session, held in self._held()
             if not session.state.release()
@@ -98,10 +98,12 @@ class Approvals:
         session, held = found[0]
         if approve and scope != "once" and not held.widens:
             raise Invalid("This call can only be approved once, as it is not a single plain command.")
-        if approve and scope == "task" and not _job(session):
+        root = self.agent.job_session_of(session)
+        if approve and scope == "task" and not root:
             raise Invalid("No task made this call. Approve it once, for its chat or always.")
         permitted = (held.lasting if scope == "once" else held.widens) if approve else ()
-        where = "" if scope == "always" else session.id
+        holder = root if root and scope == "task" else session
+        where = "" if scope == "always" else holder.id
         if permits := [
             Permit(hashlib.sha256(f"{where} {what}".encode()).hexdigest()[:8], what, where) for what in permitted
         ]:
@@ -145,7 +147,7 @@ class Approvals:
         pending = self.pending()
         likely = [each for each in pending if each.session_id == session.id] or pending
         if not ids and len(likely) != 1:
-            lines = [f"- {each.id}: {each.tool} in {each.session_id}" for each in likely]
+            lines = [f"- {each.id}: {as_text(each.tool)} in {as_text(each.session_id)}" for each in likely]
             return "\n".join(["Say which one:", *lines]) if lines else "Nothing is waiting for approval."
         return await self.decide(ids[0] if ids else likely[0].id, approve, scopes[0] if scopes else "once", message)
 
@@ -155,25 +157,25 @@ class Approvals:
             await self.undo(words.split()[1])
             return "Undone. That will be asked again."
         rows = self.system.rows(Permit).values()
-        lines = [f"- {row.key}: {row.what} ({self.place(row)})" for row in rows]
+        lines = [f"- {row.key}: {as_text(row.what)} ({self._place(row)})" for row in rows]
         return "\n".join([*lines, "Take one back with /permits undo ID."]) if lines else "No approval has been widened."
 
-    def place(self, permit: Permit) -> str:
+    def _place(self, permit: Permit) -> str:
         if label := self.task_of(permit):
-            return f"for the {label}"
-        return f"in {permit.session_id}" if permit.session_id else "always"
+            return f"for the {as_text(label)}"
+        return f"in {as_text(permit.session_id)}" if permit.session_id else "always"
 
     def task_of(self, permit: Permit) -> str | None:
         first = opening(self.agent.sessions.journal(permit.session_id)) if permit.session_id else None
         return first.job.label if first and first.job else None
 
     def _held(self) -> list[tuple[Session, ApprovalAsked]]:
-        sessions = self.agent.loaded.values()
+        sessions = list(self.agent.loaded.values())
         return [(session, turn.held) for session in sessions if (turn := session.state.turn) and turn.held]
 
-
-def _job(session: Session) -> Job | None:
-    return session.state.turn.opener.job if session.state.turn else None
+    def _job(self, session: Session) -> Job | None:
+        root = self.agent.job_session_of(session)
+        return root.state.job if root else None
 
 
 def _check_owner_in_private(session: Session, message: Inbound) -> None:

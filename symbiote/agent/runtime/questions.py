@@ -28,12 +28,12 @@ def yes_or_no(text: str) -> str:
 
 def question(asked: ApprovalAsked, sources: Sequence[str], where: str, job: Job | None = None) -> str:
     """The arguments are shown as JSON in which nothing is invisible and nothing can close the code block."""
-    what = _as_text(shorten(asked.description, 300)) or f"run {asked.tool}"
+    what = as_text(shorten(asked.description, 300)) or f"run {asked.tool}"
     if job:
-        where = f" for the {_as_text(job.label.replace('“', '').replace('”', ''))}"
-    lines = [f"May I {what}{where}? It is held because {_as_text(asked.reason)}."]
+        where = f" for the {as_text(job.label.replace('“', '').replace('”', ''))}"
+    lines = [f"May I {what}{where}? It is held because {as_text(asked.reason)}."]
     if sources:
-        named = ", ".join(_as_text(shorten(each, 100)) for each in sources[:SOURCES_SHOWN])
+        named = ", ".join(as_text(shorten(each, 100)) for each in sources[:SOURCES_SHOWN])
         more = f" and {len(sources) - SOURCES_SHOWN} more" if len(sources) > SOURCES_SHOWN else ""
         lines[0] += f" I had read untrusted text from {named}{more}."
     shown = _visible(asked.arguments)
@@ -44,11 +44,11 @@ def question(asked: ApprovalAsked, sources: Sequence[str], where: str, job: Job 
     lines.append(f"Answer yes or no, or `/approve {asked.call_id}` or `/deny {asked.call_id}`.")
     if asked.widens:
         scope = "task" if job else "chat"
-        lines[-1] += f" Add `{scope}` or `always` to the command to allow: {', '.join(map(_as_text, asked.widens))}."
+        lines[-1] += f" Add `{scope}` or `always` to the command to allow: {', '.join(map(as_text, asked.widens))}."
     return "\n".join(lines)
 
 
-def _as_text(words: str) -> str:
+def as_text(words: str) -> str:
     return NOT_A_WORD.sub(r"`\1`", _visible(words))
 
 

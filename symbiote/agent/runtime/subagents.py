@@ -28,16 +28,19 @@ class SubAgentChannel:
 
     async def spawn(self, context: ToolContext, task: str, max_steps: int | None) -> str:
         parent, child_id = self.agent.session(context.session_id), f"sub:{context.call_id}"
-        assert parent.state.first
+        assert parent.state.first and parent.state.turn
         lineage = (*parent.state.first.lineage, parent.id)
-        if parent.state.turn and parent.state.turn.opener.traits.routine:
-            raise ToolError("This run ends with your answer, so a result would come too late. Do this yourself.")
+        opener = parent.state.turn.opener
+        if opener.traits.routine and not opener.job:
+            raise ToolError("This heartbeat ends with your answer, so a result would come too late. Do this yourself.")
         if len(lineage) > DEEPEST:
             raise ToolError(f"Sub-agents nest {DEEPEST} deep, and you are the last. Do this yourself.")
         if len([each for each in self._busy() if each.id != child_id]) >= self.most_running:
             raise ToolError(f"{self.most_running} sub-agents are running, which is the most. Wait, or do it yourself.")
         # The asker and the chat are the parent's, so the policy gives it the same rights and no more.
-        message = Inbound(session_id=child_id, id="task", text=task, sender=context.sender, chat=context.chat)
+        message = Inbound(
+            session_id=child_id, id="task", text=task, sender=context.sender, chat=context.chat, run=opener.run
+        )
         message = replace(message, source="parent", lineage=lineage, max_steps=max_steps, agent=parent.state.agent)
         if child_id not in parent.state.children:
             parent.record(ChildStarted(child_id))
@@ -82,7 +85,11 @@ class SubAgentChannel:
             chat=first.chat,
             source="child",
             origin=child.id,
+            job=self.agent.session(first.lineage[-1]).state.job if first.run else None,
+            run=first.run,
         )
+        if first.run:  # A report to a sub-agent of the run must not cost that one the job's permits.
+            result = replace(result, lineage=first.lineage[:-1])
         # The child may have folded what it had read since it wrote this.
         await self.agent.accept(_labelled(result, child, any(each.untrusted for each in child.state.unsent.values())))
         return message.id

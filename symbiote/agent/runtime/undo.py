@@ -15,5 +15,5 @@ async def undo_command(checkpoints: Checkpoints, root: Path, session: Session, m
     if not (given := re.fullmatch(r"([0-9]{1,15})?\.?", words)):
         raise Invalid("Send /undo for the last turn that changed files in this chat, or /undo NUMBER for a checkpoint.")
     number = int(given[1]) if given[1] else None
-    result = await checkpoints.undo(f"{session.id} {message.id}", number, session.id)
+    result = await checkpoints.undo(f"{session.id} {message.id}", number, session.id, session.state.outcomes)
     return wording.report(result, root, named=session.private)

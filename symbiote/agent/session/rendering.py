@@ -26,7 +26,8 @@ def as_said(message: Inbound) -> str:
         return f"[From a program that your owner uses. It may be repeating an outsider's words]\n{inert(message.text)}"
     if message.source == "child":
         result = fenced(message.text, "sub-agent") if message.untrusted else message.text
-        return f"[The sub-agent {message.origin} reports]\n{result}"
+        note = ". Of this run, only your last answer is sent, so make it whole" if message.job else ""
+        return f"[The sub-agent {message.origin} reports{note}]\n{result}"
     if message.source == "briefing":
         return f"{message.text}\n\n{fenced(message.input, _plain(message.input_source))}"
     if message.source in ("task", "job"):

@@ -41,7 +41,7 @@ def show_message(
         turn.sources.append(source)
     if any(each.untrusted for each in recalled):
         source = source or "a recalled memory"
-    before = trusted_before = as_last_result(last) if last and message.job else ""
+    before = trusted_before = as_last_result(last) if last and message.job and message.traits.routine else ""
     if before and last and last.untrusted:
         source, trusted_before = source or "this task's last result", ""
     shown = UserMessage(

@@ -12,7 +12,7 @@ from symbiote.agent.session.rendering import as_notices, as_overheard, source_of
 from symbiote.agent.session.showing import show_message, show_result
 from symbiote.agent.session.turn import Turn
 from symbiote.core import events as ev
-from symbiote.core.inbound import Inbound
+from symbiote.core.inbound import Inbound, Job
 from symbiote.core.memory import FORGOTTEN, Record, record_id
 from symbiote.core.messages import AssistantMessage, UserMessage
 
@@ -52,6 +52,8 @@ class State:
     children: list[str] = field(default_factory=list)
     model: str = ""
     """The provider that /model chose."""
+    job: Job | None = None
+    """In a job's session, the job as its latest run knew it."""
     last_result: ev.ReplyQueued | None = None
     """In a job's session, the latest answer. The next run is shown it."""
 
@@ -209,6 +211,7 @@ class State:
     def _accept(self, event: ev.Accepted) -> None:
         message = event.message
         self.first = self.first or message
+        self.job = message.job or self.job
         self.outcomes[message.id] = None
         if message.traits.overheard:
             if len(self.overheard) == OVERHEARD:  # One drops out unseen, so recall must be free to bring it.
@@ -217,6 +220,8 @@ class State:
         else:
             self.waiting[message.id] = event
         if message.traits.verbatim:
+            if len(self.notices) == NOTICES:  # As above: it may be a run's result that drops out.
+                self.history.floor = event.seq
             self._note_sent(message, message.id)
         if message.by_person:
             self.heard = event.at
@@ -266,18 +271,22 @@ class State:
             self.question = reply if reply.approval else None
         for message_id in reply.answers:
             self.outcomes[message_id] = reply
-            self.waiting.pop(message_id, None)
+            if (accepted := self.waiting.pop(message_id, None)) and accepted.message.traits.remembered:
+                self._say(reply, reply.text, "", untrusted=reply.untrusted, in_view=False)
         if reply.shown or reply.files:
             self.unsent[reply.seq] = reply
         if self.turn and self.turn.opener.id in reply.answers and reply.outcome != "awaiting_approval":
             self.turn.replied = True
             if self.turn.opener.job and reply.outcome == "answered" and reply.text and self.turn.answer:
                 self.last_result = None if FORGOTTEN in reply.text else reply
-            routine = self.turn.opener.traits.routine and not self.turn.opener.recall_since
+            opener = self.turn.opener
+            routine = opener.job or (opener.traits.routine and not opener.recall_since)
             if reply.outcome == "answered" and reply.text and self.turn.answer and not routine:
                 self._say(reply, reply.text, "", untrusted=self.tainted or reply.untrusted)
 
-    def _say(self, event: ev.Accepted | ev.ReplyQueued, text: str, speaker: str, untrusted: bool) -> None:
+    def _say(
+        self, event: ev.Accepted | ev.ReplyQueued, text: str, speaker: str, untrusted: bool, in_view: bool = True
+    ) -> None:
         if self.first and not self.is_child and FORGOTTEN not in text:
             record = Record(
                 id=record_id(self.first.session_id, event.seq),
@@ -292,7 +301,7 @@ class State:
                 untrusted=untrusted,
             )
             self.unabsorbed.append(record)
-            if record.by_agent and self.history.marks:
+            if record.by_agent and in_view and self.history.marks:
                 self.history.known[record.id] = self.history.marks[-1]
 
 

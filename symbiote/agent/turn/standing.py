@@ -29,6 +29,7 @@ class Standings:
             links_left=budget.last + words.count("://") - budget.followed,
             named=frozenset(hosts_in(" ".join(links_in(words)))),
             granted=frozenset(grants.permits),
+            job_session=turn.opener.lineage[0] if turn.opener.run and turn.opener.lineage else "",
         )
 
     def grant(self, session: Session, turn: Turn, verdict: Verdict) -> None:

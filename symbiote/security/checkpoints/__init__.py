@@ -7,7 +7,7 @@ after the call finds changed goes into the turn's checkpoint.
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Container
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -73,7 +73,11 @@ class Checkpoints:
             return
         path = self._workspace.resolve(reach.writes) if reach and not runs else None
         name = f"{context.session_id} {context.call_id}"
-        turn = Turn(f"{context.session_id} {opener.id}", opener.lineage[0] if opener.lineage else context.session_id)
+        # A run is taken back as one, with all that its sub-agents did.
+        turn = Turn(
+            opener.run or f"{context.session_id} {opener.id}",
+            opener.lineage[0] if opener.lineage else context.session_id,
+        )
         earlier = set(self._background(context.session_id))
         try:
             try:
@@ -130,14 +134,17 @@ class Checkpoints:
         """Newest first."""
         return await self._do(lambda recorder: recorder.store.checkpoints()) if self._used else []
 
-    async def undo(self, request: str, number: int | None = None, session_id: str | None = None) -> Undone:
+    async def undo(
+        self, request: str, number: int | None = None, session_id: str | None = None, runs: Container[str] = ()
+    ) -> Undone:
         """Take back that checkpoint, or else the newest that stands, in one chat or in any.
 
         `request` is an id: made again after a crash, the same request finishes its work and takes back no more.
+        `runs` holds the ids of the runs whose results that chat got. Their changes count as its own.
         """
         if not self._used:
             raise NotFound("There is nothing to undo.")
-        return await asyncio.shield(self._undo(request, number, session_id))
+        return await asyncio.shield(self._undo(request, number, session_id, runs))
 
     async def tidy(self) -> None:
         """A chore. Its first run settles the calls that a crash cut short."""
@@ -156,9 +163,9 @@ class Checkpoints:
             await asyncio.wrap_future(self._thread.submit(self._recorder.close))
         self._thread.shutdown(wait=False)
 
-    async def _undo(self, request: str, number: int | None, session_id: str | None) -> Undone:
+    async def _undo(self, request: str, number: int | None, session_id: str | None, runs: Container[str]) -> Undone:
         async with self._undoing:
-            chosen = (await self._do(lambda recorder: recorder.choose(number, session_id, request))).id
+            chosen = (await self._do(lambda recorder: recorder.choose(number, session_id, request, runs))).id
             for name in await self._do(lambda recorder: recorder.calls_of(chosen)):
                 if name in self._following:  # It would go on changing what is being put back.
                     command, follower = self._following[name]

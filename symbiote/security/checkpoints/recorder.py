@@ -4,7 +4,7 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -140,13 +140,18 @@ class Recorder:
         self.untold.discard(session_id)
         return {number: changes for number, changes in found.items() if changes}
 
-    def choose(self, number: int | None, session_id: str | None, request: str) -> Checkpoint:
+    def choose(self, number: int | None, session_id: str | None, request: str, runs: Container[str] = ()) -> Checkpoint:
         """A request that is made again after a crash gets the same checkpoint, and not the one before it."""
         number = self.store.undone_by(request) or number
         for each in self.store.checkpoints():
             if each.id == number:
                 return each
-            if number is None and each.session_id and not each.undone and session_id in (None, each.session_id):
+            if (
+                number is None
+                and each.session_id
+                and not each.undone
+                and (session_id in (None, each.session_id) or self.store.turn_of(each.id).id in runs)
+            ):
                 return each
         if number is not None:
             raise NotFound(f"There is no checkpoint {number}. Old ones are dropped.")

@@ -8,6 +8,7 @@ from symbiote.core.text import shorten
 from symbiote.security.checkpoints.changes import Change, Undone
 
 MOST_NAMED, MOST_KEPT_NAMED = 8, 50
+NOTICE = "With outside content in view, I"
 
 
 def shown(path: str, root: Path) -> str:
@@ -24,7 +25,7 @@ def notice(number: int, changes: list[Change], root: Path, named: bool) -> str:
         for verb, paths in (("removed", removed), ("overwrote", changed))
         if paths
     ]
-    return f"With outside content in view, I {' and '.join(deeds)}. To take that back, send /undo {number}."
+    return f"{NOTICE} {' and '.join(deeds)}. To take that back, send /undo {number}."
 
 
 def report(result: Undone, root: Path, named: bool) -> str:
