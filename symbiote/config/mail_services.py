@@ -26,7 +26,8 @@ SERVICES = (
         ("icloud.com", "me.com", "mac.com"),
         "imaps://imap.mail.me.com",
         "smtp://smtp.mail.me.com",
-        "iCloud needs an app password, from Sign-In and Security at https://account.apple.com.",
+        "iCloud needs an app password: turn on two-factor login, then see Sign-In and Security "
+        " at https://account.apple.com.",
     ),
     MailService(
         ("yahoo.com", "yahoo.co.uk", "yahoo.de", "yahoo.fr", "yahoo.es", "yahoo.it", "ymail.com", "rocketmail.com"),

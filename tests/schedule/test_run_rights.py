@@ -96,17 +96,16 @@ def test_a_guest_who_rewords_a_task_ends_its_permits(world):
         key = start(daemon, f"#guest {site.url}", kim, sessionId="kims")
         decide(daemon, approve=True, scope="task")
         assert ended(daemon, key)["permits"]
-        assert kim.patch(f"tasks/{key}", json={"prompt": "Other"}).json()["permits"] == []
+        assert kim.put(f"tasks/{key}", json={"prompt": "Other"}).json()["permits"] == []
 
 
-@pytest.mark.parametrize("from_code", [False, True])
-def test_a_task_cannot_be_allowed_to_send_mail_unasked(world, from_code):
+def test_a_task_cannot_be_allowed_to_send_mail_unasked(world):
     daemon, model = world
     letter = {"to": "ann@example.net", "subject": "Hi", "body": "Hello"}
-    step = call("execute_code", code=f"mail_send(**{letter})") if from_code else call("mail_send", **letter)
-    model.on("#send", step, "Not sent.")
-    key = start(daemon, "#send", name=str(from_code))
+    model.on("#send", call("execute_code", code=f"mail_send(**{letter})"), call("mail_send", **letter), "Not sent.")
+    key = start(daemon, "#send")
     assert eventually(lambda: approvals(daemon))[0]["tool"] == "mail_send"
+    assert "This needs approval" in model.results()[0]
     assert [decide(daemon, approve=True, scope=scope).status_code for scope in ("task", "always")] == [400, 400]
     decide(daemon, approve=False)
     assert not ended(daemon, key)["permits"]

@@ -19,7 +19,7 @@ async def until_idle(agent: SessionHost, session_id: str) -> None:
     """Wait for the session and all below it. A report is unsent until its parent has it, so none slips between."""
     while session := _at_work(agent, session_id):
         with session.watch() as feed:
-            while _works(session) and await anext(feed, None):
+            while _works(session) and await anext(feed, None) is not None:
                 pass
 
 
