@@ -1,4 +1,4 @@
-"""Reading, correcting and removing the lasting facts of the caller's own audience."""
+"""Reading, adding, correcting and removing the lasting facts of the caller's own audience."""
 
 from aiohttp import web
 from pydantic import Field
@@ -16,7 +16,7 @@ routes = Routes(who="token")
 FACTS = "/api/v1/memory/facts"
 
 
-class Correction(Section):
+class Wording(Section):
     text: str = Field(pattern=r"\S", max_length=LONGEST_FACT)
 
 
@@ -24,7 +24,7 @@ class FactList(TypedDict):
     facts: list[ShownFact]
 
 
-class CorrectedFact(TypedDict):
+class SavedFact(TypedDict):
     id: str
     text: str
 
@@ -39,8 +39,17 @@ async def list_facts(request: web.Request) -> FactList:
     return {"facts": await listing(use(request, Facts), caller(request).audience)}
 
 
+@routes.post(FACTS)
+async def add_fact(request: web.Request, body: Wording) -> SavedFact:
+    """Add a fact about yourself. The same words twice add one."""
+    person = caller(request)
+    use(request, Agent).pace(person)
+    fact = await use(request, Facts).add(body.text, person.audience, ())
+    return {"id": fact.id, "text": fact.text}
+
+
 @routes.put(FACTS + "/{id}")
-async def correct_fact(request: web.Request, body: Correction) -> CorrectedFact:
+async def correct_fact(request: web.Request, body: Wording) -> SavedFact:
     """Put your own wording in a fact's place. It gets a new id."""
     person = caller(request)
     use(request, Agent).pace(person)

@@ -41,6 +41,8 @@ class Me(TypedDict):
     audience: str
     mainSession: str
     timezone: str
+    timezoneIsSet: bool
+    publicUrl: str | None
     needsSetup: bool
 
 
@@ -90,6 +92,8 @@ async def me(request: web.Request) -> Me:
         "audience": person.audience,
         "mainSession": main_id(use(request, Agent).sessions, person, request.get(ONLY_AGENT, "")),
         "timezone": str(settings.zone),
+        "timezoneIsSet": bool(settings.timezone),
+        "publicUrl": settings.public_url,
         "needsSetup": person.is_owner and not await use(request, Chain).find(),
     }
 

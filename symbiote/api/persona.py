@@ -8,6 +8,7 @@ from aiohttp import web
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from symbiote.agent.turn.persona_files import LONGEST_FILE
 from symbiote.api.routing import Routes
 from symbiote.api.wire import caller, use
 from symbiote.config.persona import STARTERS
@@ -42,6 +43,7 @@ class BlockList(TypedDict):
 
 class PersonaFiles(TypedDict):
     files: list[str]
+    cutAt: int
 
 
 @routes.get("/api/v1/blocks")
@@ -62,8 +64,8 @@ async def set_block(request: web.Request, body: Edit) -> Versioned:
 
 @routes.get("/api/v1/persona")
 async def names(request: web.Request) -> PersonaFiles:
-    """The names of the persona files."""
-    return {"files": list(STARTERS)}
+    """The names of the persona files, and how many characters of each the model gets, comments aside."""
+    return {"files": list(STARTERS), "cutAt": LONGEST_FILE}
 
 
 @routes.get("/api/v1/persona/{name}")

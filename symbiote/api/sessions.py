@@ -13,6 +13,7 @@ from typing_extensions import TypedDict
 from symbiote.agent.erasure.delete import Deleter
 from symbiote.agent.runtime.agent import Agent
 from symbiote.agent.session import views
+from symbiote.agent.session.search import search
 from symbiote.agent.session.store import opening
 from symbiote.api.parsing import Query
 from symbiote.api.routing import Routes
@@ -78,14 +79,17 @@ def listing(request: web.Request, journal: Log) -> views.Listing | None:
 @routes.get("/api/v1/sessions")
 async def sessions(request: web.Request, query: SessionsQuery) -> Sessions:
     """List the caller's sessions, the most recent first; with `q`, those whose id, title or messages hold its words."""
-    sessions, words = use(request, Agent).sessions, query.q.casefold().split()
+    sessions = use(request, Agent).sessions
     found = [_titled(request, each) for each in await asyncio.to_thread(views.listings, sessions, caller(request))]
+
+    def in_reach(session: views.Listing) -> bool:
+        first = opening(sessions.journal(session.id))
+        return first is not None and may_see(request, first)
+
     if ONLY_AGENT in request:
-        found = [each for each in found if (first := opening(sessions.journal(each.id))) and may_see(request, first)]
-    if words:
-        found = await asyncio.to_thread(
-            lambda: [hit for each in found if (hit := views.matching(sessions, each, words))]
-        )
+        found = await asyncio.to_thread(list, filter(in_reach, found))
+    if query.q:
+        found = await asyncio.to_thread(search, sessions, found, query.q)
     return {"sessions": found}
 
 

@@ -10,6 +10,7 @@ from typing import TextIO
 import click
 
 from symbiote.agent.session import views
+from symbiote.agent.session.search import search
 from symbiote.agent.session.store import SessionStore
 from symbiote.agent.session.timeline import Step, Timeline
 from symbiote.cli.options import TERMINAL_SESSION, json_option
@@ -48,15 +49,29 @@ def sessions() -> None:
 @json_option
 def list_(as_json: bool) -> None:
     """List the sessions, the most recent first."""
-    found = _titled(views.listings(_sessions(), OWNER))
+    _print_list(_titled(views.listings(_sessions(), OWNER)), as_json, "There are no sessions yet.")
+
+
+@sessions.command("search")
+@click.argument("words", nargs=-1, required=True)
+@json_option
+def search_(words: tuple[str, ...], as_json: bool) -> None:
+    """List the sessions that hold all of WORDS, whatever their case and accents."""
+    found = search(_sessions(), _titled(views.listings(_sessions(), OWNER)), " ".join(words))
+    _print_list(found, as_json, "No session holds all of those words.")
+
+
+def _print_list(found: list[views.Listing], as_json: bool, none: str) -> None:
     if as_json:
         _print(_json({"sessions": found}))
         return
     width = max((len(each.id) for each in found), default=0)
-    rows = [
-        f"{each.id:{width}}  {_local(each.updated_at):%Y-%m-%d %H:%M}  {each.channel:8}  {each.title}" for each in found
-    ]
-    _print("\n".join(rows) or "There are no sessions yet.")
+    for each in found:
+        _print(f"{each.id:{width}}  {_local(each.updated_at):%Y-%m-%d %H:%M}  {each.channel:8}  {each.title}")
+        if each.match:
+            _print(f"    {each.match}")
+    if not found:
+        _print(none)
 
 
 @sessions.command()

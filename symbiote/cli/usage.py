@@ -33,6 +33,8 @@ def usage(days: int, as_json: bool) -> None:
         show(json.dumps(report, indent=2))
         return
     show(f"Today: {dollars(report['today']['usd'])} of the daily cap of {dollars(report['cap'])}.")
+    for reason in report["blocked"]:
+        show(reason)
     if not report["models"]:
         show(f"No model requests since {report['days'][0]['day']}.")
         return

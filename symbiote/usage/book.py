@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from symbiote.config.load import Config
@@ -15,7 +16,7 @@ from symbiote.core.errors import StorageError
 from symbiote.core.events import Event
 from symbiote.storage import open_storage
 from symbiote.storage.interface import Log, Storage
-from symbiote.usage.records import Booked, Spent, Totals, Warned, billed
+from symbiote.usage.records import Booked, Refused, Spent, Totals, Warned, billed
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,21 @@ def journal_of(storage: Storage, day: date) -> Log:
     return storage.log(f"{SPEND}/{day}")
 
 
+class Item(NamedTuple):
+    session: str
+    for_guest: bool
+    cause: str
+    model: str
+
+
+@dataclass
+class Needs:
+    """The room that requests have asked of a limit."""
+
+    latest: float = 0.0
+    refused: float = 0.0
+
+
 @dataclass
 class Day:
     date: date
@@ -37,13 +53,25 @@ class Day:
     totals: Totals = field(default_factory=Totals)
     guests: Totals = field(default_factory=Totals)
     sessions: defaultdict[str, Totals] = field(default_factory=lambda: defaultdict(Totals))
+    items: defaultdict[Item, Totals] = field(default_factory=lambda: defaultdict(Totals))
+    needs: Needs = field(default_factory=Needs)
+    guests_needs: Needs = field(default_factory=Needs)
     warned: set[tuple[int, float]] = field(default_factory=set)
 
     def add(self, spent: Spent) -> None:
         self.totals.add(spent)
         self.sessions[spent.session].add(spent)
+        self.items[Item(spent.session, spent.for_guest, spent.cause, spent.model)].add(spent)
         if spent.for_guest:
             self.guests.add(spent)
+
+    def note_need(self, event: Event) -> None:
+        if isinstance(event, Refused):
+            (self.guests_needs if event.for_guest else self.needs).refused = event.usd
+        elif isinstance(event, Spent) and event.provisional:
+            self.needs.latest = event.usd
+            if event.for_guest:
+                self.guests_needs.latest = event.usd
 
 
 class Book:
@@ -130,6 +158,7 @@ class Book:
             for event in filter(counts, stored()):
                 if isinstance(event, Warned):
                     day.warned.add((event.percent, event.cap))
+                day.note_need(event)
                 yield event
 
         for spent in billed(current()):

@@ -15,7 +15,7 @@ from symbiote.core.models import Hold, ModelRequest, OverBudget, Tariff, Usage
 from symbiote.usage.book import Book, Day
 from symbiote.usage.bound import Bounds, Prefix
 from symbiote.usage.prices import Rate, find_rate, no_price
-from symbiote.usage.records import Spent, Totals, Warned, billed, dollars
+from symbiote.usage.records import Refused, Spent, Totals, Warned, billed, dollars
 from symbiote.usage.report import Report, fill
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class _Hold:
 class Ledger:
     def __init__(self, config: Config, tell_owner: Callable[[str], None]) -> None:
         self.cap = config.settings.budget.daily_usd
-        self._guest_cap = round(self.cap * config.settings.guests.budget_share, 10)
+        self.guest_cap = round(self.cap * config.settings.guests.budget_share, 10)
         self._tell_owner = tell_owner
         self._cure = f"raise budget.dailyUsd in {config.path.name} and run `symbiote restart`"
         self._in_flight: dict[str, float] = {}
@@ -92,7 +92,10 @@ class Ledger:
             while not self._has_room(spent):
                 await self._settled.wait()
             # Nothing is awaited between the check and the reservation, so two requests cannot share the last dollar.
-            journal = self._book.write(replace(spent, provisional=True, until=self._book.today().ends, at=time.time()))
+            day = self._book.today()
+            reserved = replace(spent, provisional=True, until=day.ends, at=time.time())
+            journal = self._book.write(reserved)
+            day.note_need(reserved)
             self._in_flight[spent.id] = spent.usd
             if request.for_guest:
                 self._guests_in_flight[spent.id] = spent.usd
@@ -106,6 +109,28 @@ class Ledger:
     def today(self) -> Totals:
         return replace(self._book.today().totals)
 
+    def day(self) -> Day:
+        return self._book.today()
+
+    def blocked(self) -> list[str]:
+        """The limits that have no room for the latest request once more, or for one that they refused today."""
+        day, found = self._book.today(), []
+        need = max(day.needs.latest, day.needs.refused)
+        if not self.cap:
+            return ["Paid requests are blocked: the daily spend cap, budget.dailyUsd, is $0.00."]
+        if day.totals.usd >= self.cap or round(day.totals.usd + need, 10) > self.cap:
+            found.append(
+                f"The daily spend cap blocks paid requests: {_shortfall(day.totals.usd, self.cap, need)}. "
+                "To go on today, raise budget.dailyUsd."
+            )
+        need = max(day.guests_needs.latest, day.guests_needs.refused)
+        if need and round(day.guests.usd + need, 10) > self.guest_cap:
+            found.append(
+                f"The guests' share blocks their paid requests: {_shortfall(day.guests.usd, self.guest_cap, need)}. "
+                "To let them go on today, raise guests.budgetShare."
+            )
+        return found
+
     def problems(self) -> list[str]:
         found = sorted(no_price(label) for label, unpriced in self._unpriced.items() if unpriced)
         if self._book.unwritten:
@@ -118,11 +143,11 @@ class Ledger:
         if not private:
             return here
         cap = f"The daily cap is {dollars(self.cap)}, and the day ends {self._end(day)}."
-        return "\n".join([here, f"All chats today: {_summary(day.totals)}.", cap, *self.problems()])
+        return "\n".join([here, f"All chats today: {_summary(day.totals)}.", cap, *self.blocked(), *self.problems()])
 
     async def report(self, days: int) -> Report:
         book = self._book
-        empty = Report(self.today(), self.cap)
+        empty = Report(self.today(), self.cap, self.blocked())
         return await asyncio.to_thread(fill, empty, book, book.today().date, days, list(book.unwritten))
 
     def _has_room(self, wanted: Spent) -> bool:
@@ -133,14 +158,16 @@ class Ledger:
         self._check(day, wanted.model, most)
         if (
             wanted.for_guest
-            and round(day.guests.usd + sum(self._guests_in_flight.values()) + most, 10) > self._guest_cap
+            and round(day.guests.usd + sum(self._guests_in_flight.values()) + most, 10) > self.guest_cap
         ):
             return False
         return round(day.totals.usd + sum(self._in_flight.values()) + most, 10) <= self.cap
 
     def _check_guests(self, day: Day, most: float) -> None:
         """A guest reads this refusal, so it names no sums."""
-        if round(day.guests.usd + most, 10) > self._guest_cap:
+        if round(day.guests.usd + most, 10) > self.guest_cap:
+            if round(day.guests.usd + day.guests_needs.refused, 10) <= self.guest_cap:
+                self._refuse(day, most, for_guest=True)
             raise OverBudget(
                 f"This would pass the guests' share of the daily budget. The day ends {self._end(day)}. "
                 "The owner can raise guests.budgetShare."
@@ -150,6 +177,8 @@ class Ledger:
         used = day.totals.usd
         if round(used + most, 10) <= self.cap:
             return
+        if round(used + day.needs.refused, 10) <= self.cap:
+            self._refuse(day, most, for_guest=False)
         state = f"{dollars(used)} of the daily spend cap of {dollars(self.cap)} is spent"
         cost = f"This request to {model} could cost {dollars(most)}"
         if most > self.cap:
@@ -162,6 +191,12 @@ class Ledger:
             )
         self._warn(day, 100, f"The spend cap stopped a request. {text}")
         raise OverBudget(text)
+
+    def _refuse(self, day: Day, most: float, for_guest: bool) -> None:
+        """Kept so that a restart still knows of the block. Repeats are not, or they could fill the disk."""
+        refused = Refused(usd=most, for_guest=for_guest, until=day.ends, at=time.time())
+        day.note_need(refused)
+        self._book.keep(refused)
 
     def _settle(self, spent: Spent) -> None:
         self._settled.set()
@@ -205,6 +240,11 @@ class Ledger:
         end = datetime.fromtimestamp(day.ends, self._book.zone)
         hours, minutes = divmod(int(day.ends - time.time()) // 60 + 1, 60)
         return f"at {end:%H:%M %Z}, in {hours} h {minutes} min"
+
+
+def _shortfall(used: float, limit: float, need: float) -> str:
+    spent = f"{dollars(used)} of {dollars(limit)} is spent"
+    return spent if used >= limit else f"{spent}, and a request could cost {dollars(need)}"
 
 
 def _summary(totals: Totals) -> str:

@@ -35,6 +35,14 @@ class Warned(Booked, name="spend.warned"):
     cap: float
 
 
+@dataclass(kw_only=True)
+class Refused(Booked, name="spend.refused"):
+    usd: float
+    """The most that the request could have cost."""
+    for_guest: bool
+    """It was the guests' share that had no room."""
+
+
 @dataclass
 class Totals:
     usd: float = 0.0

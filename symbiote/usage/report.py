@@ -28,6 +28,8 @@ class DayTotals(Totals):
 class Report:
     today: Totals
     cap: float
+    blocked: list[str]
+    """Why paid requests do not go out now, if so."""
     days: list[DayTotals] = field(default_factory=list)
     """Oldest first, with the days on which nothing was spent."""
     models: dict[str, Totals] = field(default_factory=_sums)

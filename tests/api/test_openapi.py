@@ -103,6 +103,8 @@ def test_real_answers_have_the_described_shapes(agent, model):
     fact = check("GET", "memory/facts")["facts"][0]["id"]
     fact = check("PUT", "memory/facts/{id}", fact, json={"text": "I am allergic to walnuts."})["id"]
     check("DELETE", "memory/facts/{id}", fact)
+    check("POST", "memory/facts", json={"text": "I cycle to work."})
+    check("GET", "usage/today")
     check("PUT", "blocks/{name}", "human", json={"text": "Likes birds."})
     check("PUT", "persona/{name}", "USER.md", json={"text": check("GET", "persona/{name}", "USER.md")["text"]})
     check("PUT", "sessions/{id}", "main", json={"title": "Mine"})

@@ -12,11 +12,11 @@ expect.set_options(timeout=15_000)
 
 
 class Console:
-    def __init__(self, browser, width, theme):
+    def __init__(self, browser, width, theme, **options):
         self.width, self.errors = width, []
         self.expected = []
         """Parts of the console errors that the test causes on purpose, such as "400"."""
-        context = browser.new_context(viewport={"width": width, "height": 800}, color_scheme=theme)
+        context = browser.new_context(viewport={"width": width, "height": 800}, color_scheme=theme, **options)
         self.page = context.new_page()
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", self._note)

@@ -13,7 +13,7 @@ def test_a_stranger_is_admitted_linked_and_removed(daemon, console):
         console.check("people-empty")
         discord.wait_connected()
         discord.say("stranger", "May I come in?")
-        asking, guests = (page.get_by_role("region", name=name) for name in ("Asking to talk", "Guests"))
+        asking, guests = (page.get_by_role("region", name=name) for name in ("Asking to talk", "In chat apps"))
         expect(asking).to_be_visible()
         press(console, "Admit a guest")
         page.get_by_role("combobox").select_option("whatsapp")
@@ -43,7 +43,7 @@ def test_tokens_approvals_and_permits(daemon, model, console):
     assert daemon.client(token).get("me").json()["role"] == "guest"
     console.check("people-token")
     press(console, "Done")
-    expect(page.get_by_role("region", name="Tokens")).to_contain_text("ana")
+    expect(page.get_by_role("region", name="On the web")).to_contain_text("ana")
     expect(page.get_by_role("textbox")).to_have_count(0)
     expect(page.locator("pre")).to_contain_text("one \\u{202e}two")
     console.check("people-approval")
@@ -57,5 +57,5 @@ def test_tokens_approvals_and_permits(daemon, model, console):
     assert daemon.wait_for("approval.decided", "other", "denied")
     press(console, "Revoke the token of ana")
     press(console, "Revoke")
-    expect(page.get_by_role("region", name="Tokens")).not_to_contain_text("ana")
+    expect(page.get_by_role("region", name="On the web")).not_to_contain_text("ana")
     assert daemon.client(token).get("me").status_code == 401

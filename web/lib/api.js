@@ -48,6 +48,7 @@ export const api = {
   get: (path, query) => call("GET", query ? `${path}?${new URLSearchParams(query)}` : path),
   post: (path, body = {}) => call("POST", path, body),
   put: (path, body) => call("PUT", path, body),
+  patch: (path, body) => call("PATCH", path, body),
   delete: (path) => call("DELETE", path),
 };
 

@@ -5,21 +5,22 @@ import { heading } from "../lib/dom.js";
 import { live } from "../lib/live.js";
 import { held, permitted } from "./people/approvals.js";
 import { admitted, asking } from "./people/guests.js";
-import { issued } from "./people/tokens.js";
+import { invited, issued } from "./people/tokens.js";
 
 async function load() {
   const answers = await Promise.all(["/people", "/tokens", "/approvals", "/permits"].map((path) => api.get(path)));
   return Object.assign({}, ...answers);
 }
 
-const draw = ({ approvals, requests, guests, tokens, permits }, refresh) => [
+const draw = ({ approvals, requests, guests, tokens, permits }, me, refresh) => [
   approvals.length > 0 && held(approvals, refresh),
   requests.length > 0 && asking(requests, refresh),
+  invited(tokens, me, refresh),
   admitted(guests, refresh),
-  issued(tokens, refresh),
+  issued(tokens, me, refresh),
   permitted(permits, refresh),
 ];
 
-export default async function (root, { signal }) {
-  root.append(heading("People"), (await live(signal, 3, load, draw)).element);
+export default async function (root, { me, signal }) {
+  root.append(heading("People"), (await live(signal, 3, load, (data, refresh) => draw(data, me, refresh))).element);
 }

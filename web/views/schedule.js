@@ -2,6 +2,7 @@
 
 import { button, h, heading, tabs } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
+import { zoneOf, zoneOffer } from "../lib/zone.js";
 import { heartbeat } from "./schedule/heartbeat.js";
 import { addHook, hooks } from "./schedule/hooks.js";
 import { addMailRule, mailRules } from "./schedule/mail-rules.js";
@@ -51,8 +52,9 @@ export default async function (root, { me, signal, path }) {
       button([icon("add"), label], async () => (await create(me)) && refresh(), { class: "primary" }),
     ),
     tabs("schedule", { "": "Tasks", heartbeat: "Heartbeat", webhooks: "Webhooks", mail: "Mail" }, part),
+    zoneOffer(me, refresh),
     body,
-    h("small", `Times are in ${me.timezone}.`),
+    h("small", `Times are in ${zoneOf(me)}.`),
   );
   await refresh();
 }

@@ -4,60 +4,12 @@ import { api } from "../lib/api.js";
 import { h, heading, tabs } from "../lib/dom.js";
 import { count, dollars } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
+import { zoneOffer } from "../lib/zone.js";
 import { chart, dayName } from "./usage/chart.js";
+import { blockNotices, dearestFirst, gauge, summed, table, tile, totals } from "./usage/parts.js";
+import { today } from "./usage/today.js";
 
 const SPANS = { 7: "7 days", 30: "30 days", 90: "90 days", 365: "A year" };
-const MOST_ROWS = 12;
-
-const dearestFirst = (sums) => Object.entries(sums).sort(([, a], [, b]) => b.usd - a.usd || b.requests - a.requests);
-const tile = (name, value, ...more) => h("div", { class: "card" }, h("small", name), h("b", value), more);
-
-function today({ today: { usd }, cap }) {
-  const share = cap ? Math.min(1, usd / cap) : 1;
-  const bar = h("span", { class: share >= 1 ? "full" : share >= 0.8 ? "near" : "" });
-  bar.style.width = `${share * 100}%`;
-  return tile("Today", dollars(usd), h("small", `of the ${dollars(cap)} cap`), h("div", { class: "meter" }, bar));
-}
-
-function table(title, columns, rows) {
-  const row = ([name, ...cells]) =>
-    h(
-      "tr",
-      h("th", { scope: "row" }, name),
-      cells.map((cell) => h("td", cell)),
-    );
-  const head = h(
-    "tr",
-    columns.map((name) => h("th", { scope: "col" }, name)),
-  );
-  return h("table", { ariaLabel: title }, h("thead", head), h("tbody", rows.map(row)));
-}
-
-function totals(noun, sums, nameOf = (name) => name) {
-  const entries = dearestFirst(sums);
-  const rows = entries.slice(0, MOST_ROWS).map(([name, each]) => [nameOf(name), each]);
-  const rest = entries.slice(MOST_ROWS).map(([, each]) => each);
-  if (rest.length) rows.push([`${rest.length} more`, summed(rest)]);
-  const cells = ([name, each]) => [
-    name,
-    count(each.requests),
-    count(each.inputTokens),
-    count(each.outputTokens),
-    dollars(each.usd),
-  ];
-  const title = `By ${noun.toLowerCase()}`;
-  return h(
-    "section",
-    { class: "card stack totals" },
-    h("h2", title),
-    table(title, [noun, "Requests", "Tokens in", "Tokens out", "Spend"], rows.map(cells)),
-  );
-}
-
-function summed(all) {
-  const keys = ["usd", "requests", "inputTokens", "outputTokens", "cachedTokens"];
-  return Object.fromEntries(keys.map((key) => [key, all.reduce((sum, each) => sum + each[key], 0)]));
-}
 
 function byDay({ days, cap, models }, signal) {
   const shares = (day) => dearestFirst(day.models).map(([name, each]) => h("p", `${name} ${dollars(each.usd)}`));
@@ -76,16 +28,23 @@ function byDay({ days, cap, models }, signal) {
   );
 }
 
-export default async function (root, { signal, path }) {
-  const days = Object.hasOwn(SPANS, path[0]) ? path[0] : "30";
-  root.append(heading("Usage", tabs("usage", SPANS, days)));
+export default async function (root, { me, signal, path }) {
+  const days = path[0] === "today" || Object.hasOwn(SPANS, path[0]) ? path[0] : "30";
+  const nav = tabs("usage", { ...SPANS, today: "Today" }, days);
+  nav.prepend(nav.lastChild); // An object lists its numbers first.
+  root.append(heading("Usage", nav));
+  if (days === "today") {
+    const { element, refresh } = await today(me, signal);
+    return root.append(element, zoneOffer(me, refresh));
+  }
   const report = await api.get("/usage", { days });
   const all = summed(report.days);
   root.append(
+    ...blockNotices(report.blocked),
     h(
       "div",
       { class: "tiles" },
-      today(report),
+      gauge("Today", report.today.usd, report.cap, "cap", report.blocked.length > 0),
       tile(`Last ${days} days`, dollars(all.usd), h("small", `${dollars(all.usd / days)} a day`)),
       tile("Tokens in", count(all.inputTokens), h("small", `${count(all.cachedTokens)} cached`)),
       tile(

@@ -7,6 +7,7 @@ from typing import Literal
 
 from symbiote.agent.runtime.agent import Agent
 from symbiote.agent.session.session import Session
+from symbiote.agent.turn.persona_files import too_long
 from symbiote.core.channels import Channel, ChannelStatus
 from symbiote.core.inbound import CHAT_SERVICE, CHATS, Inbound
 from symbiote.mail.account import Account
@@ -14,6 +15,7 @@ from symbiote.memory.store import MemoryStore
 from symbiote.providers.chain import Chain
 from symbiote.providers.discover import NO_PROVIDER
 from symbiote.providers.link import ProviderStatus
+from symbiote.security.workspace import Workspace
 from symbiote.usage.ledger import Ledger
 
 
@@ -29,6 +31,8 @@ class Queue:
 class Spend:
     today_usd: float
     daily_usd: float
+    blocked: list[str]
+    """Why paid requests do not go out now, if so."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class StatusMonitor:
     chain: Chain
     ledger: Ledger
     store: MemoryStore
+    workspace: Workspace
     channels: Mapping[str, Channel]
     servers: Mapping[str, Callable[[], ServerStatus]] = field(default_factory=dict)
     mail: Account | None = None
@@ -72,7 +77,7 @@ class StatusMonitor:
         waiting, unsent = sum(len(each.waiting) for each in states), sum(len(each.unsent) for each in states)
         providers = [replace(each, detail=redact(each.detail)) for each in self.chain.status()]
         problems = [f"Damaged journal lines were set aside in {path}." for path in self.agent.sessions.damaged()]
-        problems += self.ledger.problems()
+        problems += self.ledger.blocked() + self.ledger.problems() + too_long(self.workspace)
         problems += self.mail.problems() if self.mail else []
         problems += filter(None, [self.store.status().get("problem")])
         reports = {name: channel.status() for name, channel in self.channels.items()}
@@ -87,7 +92,7 @@ class StatusMonitor:
             mcp_servers={name: status() for name, status in self.servers.items()},
             queue=Queue(len(self.agent.runner.bus.running), waiting, unsent, len(states)),
             memory=self.store.status(),
-            spend=Spend(self.ledger.today().usd, self.ledger.cap),
+            spend=Spend(self.ledger.today().usd, self.ledger.cap, self.ledger.blocked()),
             problems=problems if providers else [NO_PROVIDER, *problems],
         )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 from urllib.parse import quote
@@ -89,19 +89,6 @@ def listings(sessions: SessionStore, person: Person, starting: str = "") -> list
     found = (listing(sessions, journal) for journal in sessions.journals(starting=starting))
     visible = [each for each in found if each and person.may_read(each.audience)]
     return sorted(visible, key=lambda each: each.updated_at, reverse=True)
-
-
-def matching(sessions: SessionStore, session: Listing, words: list[str]) -> Listing | None:
-    """With the newest message that holds all the words, unless its id and title do."""
-    if all(word in f"{session.id} {session.title}".casefold() for word in words):
-        return session
-    for message in said(sessions.journal(session.id)):
-        text = message.text.casefold()
-        if all(word in text for word in words):
-            start = text.find(words[0])
-            start = text.find(" ", start - 30, start) + 1 or start if start > 30 else 0
-            return replace(session, match=shorten("…" * bool(start) + message.text[start:], 160))
-    return None
 
 
 def as_markdown(session: Listing, messages: list[Said]) -> str:

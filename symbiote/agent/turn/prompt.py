@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from math import inf
 
+from symbiote.agent.turn.persona_files import for_prompt
 from symbiote.agent.turn.profile import in_full, in_short
 from symbiote.config.settings import Settings
 from symbiote.core.agents import Definition, TurnContext
@@ -33,9 +33,6 @@ SHORT = "You are {name}, a personal assistant."
 GUEST = "You are not in private with your owner. Tell nothing about their affairs."
 GROUP_FOLDER = "This group has a folder of its own, for lists and notes. The paths of file tools start there."
 MANUAL = "For questions about yourself (Symbiote: setup, settings, commands), run manual(query)."
-LONGEST_FILE = 20_000
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""What editors save, the likeliest first. The last holds Latin-1."""
 
 
 @dataclass(frozen=True)
@@ -126,22 +123,11 @@ class Prompt:
         return self._files[name][1]
 
     def _read(self, name: str) -> str:
-        from charset_normalizer import from_bytes
-
         try:
-            data = self._workspace.read_bytes(name, 1_000_000)
+            return for_prompt(self._workspace, name)
         except (SymbioteError, OSError) as error:
             log.warning("%s is left out of the prompt: %s", name, error)
             return ""
-        # Markup and emoji look like noise to the library, so neither its threshold nor its ranking applies.
-        readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=inf, preemptive_behaviour=False)
-        if not readings:
-            log.warning("%s is left out of the prompt: it is not text. Save it as UTF-8.", name)
-            return ""
-        text = without_hints(str(min(readings, key=lambda each: ENCODINGS.index(each.encoding))))
-        if len(text) > LONGEST_FILE:
-            text = f"{text[:LONGEST_FILE]}\n[Cut here. The file holds the rest.]"
-        return text
 
 
 def _machine(workspace: Workspace, secrets: Collection[str]) -> str:
@@ -151,9 +137,3 @@ def _machine(workspace: Workspace, secrets: Collection[str]) -> str:
     if secrets:
         parts.append(f"Commands with network can use: {', '.join(f'${name}' for name in secrets)}")
     return "\n".join(parts)
-
-
-def without_hints(markdown: str) -> str:
-    """A persona file less its comments; empty if only headings and bare list marks are left."""
-    text = re.sub(r"<!--.*?-->", "", "\n".join(markdown.splitlines()), flags=re.DOTALL).strip()
-    return text if re.sub(r"(?m)^\s*(#+(\s.*)?|[-*+]\s*(\[[ xX]?\])?)\s*$", "", text).strip() else ""

@@ -32,6 +32,12 @@ def config(patient: Patient) -> Iterator[Finding]:
 
 
 def daemon(patient: Patient) -> Iterator[Finding]:
+    from symbiote.agent.turn.persona_files import too_long
+    from symbiote.security.workspace import Workspace
+
+    cut = too_long(Workspace(patient.home, (), patient.home.settings))
+    for text in cut:
+        yield warning(text, "Shorten it. What is not needed in every turn can be imported into memory.")
     if not (patient.instance and patient.instance.url):
         yield ok(
             "It is starting."
@@ -48,7 +54,10 @@ def daemon(patient: Patient) -> Iterator[Finding]:
     status = Client(patient.home).get("status")
     yield ok(f"It is running at {patient.instance.url}.")
     for problem in status["problems"]:
-        yield wrong(problem, "`symbiote logs` has the details.")
+        if problem in status["spend"]["blocked"]:
+            yield warning(problem, "`symbiote usage` shows what was spent.")
+        elif problem not in cut:
+            yield wrong(problem, "`symbiote logs` has the details.")
     for name, channel in status["channels"].items():
         text = f"The channel {name} is {channel['state']}. {channel['detail']}".strip()
         report = wrong if channel["state"] == "down" else warning

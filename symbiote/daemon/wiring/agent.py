@@ -143,7 +143,17 @@ def add_agent(parts: ServiceRegistry, config: Config) -> None:
     servers = {name: server.status for name, server in use(Servers).items()}
     mail = use(Account) if settings.mail else None
     parts.add(
-        StatusMonitor(settings.name, agent, use(Chain), use(Ledger), use(MemoryStore), outbox.channels, servers, mail)
+        StatusMonitor(
+            settings.name,
+            agent,
+            use(Chain),
+            use(Ledger),
+            use(MemoryStore),
+            use(Workspace),
+            outbox.channels,
+            servers,
+            mail,
+        )
     )
 
 

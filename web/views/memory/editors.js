@@ -14,8 +14,8 @@ const ABOUT = {
   "HEARTBEAT.md": "The checklist that it goes through by itself.",
 };
 
-/** `reread` gives the text and version as they are stored now. */
-function editor(path, stored, reread, longest) {
+/** `reread` gives the text and version as they are stored now. A text over `longest` is refused, and one over `cutAt` is not. */
+function editor(path, stored, reread, { longest, cutAt }) {
   const { name } = stored;
   const key = `draft:${path}`;
   const draft = JSON.parse(sessionStorage.getItem(key));
@@ -23,14 +23,21 @@ function editor(path, stored, reread, longest) {
   const box = h("textarea", { ariaLabel: name, value: (draft ?? stored).text, rows: 5, placeholder: "Empty" });
   const [badge, size] = [h("span", { class: "badge warn" }, "Unsaved"), h("small", { class: "grow" })];
   const conflict = h("div", { class: "stack conflict", role: "alert", hidden: true });
+  const warning = h("p", { class: "problem", role: "status" });
 
   const update = () => {
     const changed = box.value !== stored.text.replace(/\r\n?/g, "\n");
     if (!changed) version = stored.version;
     badge.hidden = discard.hidden = !changed;
-    const { length } = [...box.value];
-    size.textContent = longest ? `${length.toLocaleString()} of ${longest.toLocaleString()}` : "";
-    size.classList.toggle("problem", length > longest);
+    const { length } = [...(cutAt ? box.value.replace(/<!--.*?-->/gs, "").trim() : box.value)];
+    const limit = longest ?? cutAt;
+    size.textContent = limit ? `${length.toLocaleString()} of ${limit.toLocaleString()}` : "";
+    size.classList.toggle("problem", length > limit);
+    const cut =
+      length > cutAt
+        ? `Too long: the model gets only the first ${cutAt.toLocaleString()} characters, and the rest is cut. The file is saved whole.`
+        : "";
+    if (warning.textContent !== cut) warning.textContent = cut;
     if (changed) sessionStorage.setItem(key, JSON.stringify({ text: box.value, version }));
     else sessionStorage.removeItem(key);
   };
@@ -80,6 +87,7 @@ function editor(path, stored, reread, longest) {
     { class: "card stack editor", ariaLabel: `Edit ${name}` },
     h("div", h("div", { class: "row" }, h("h2", name), badge), Object.hasOwn(ABOUT, name) && h("small", ABOUT[name])),
     box,
+    warning,
     conflict,
     h("div", { class: "row" }, size, discard, h("button", { class: "primary" }, "Save")),
   );
@@ -94,7 +102,7 @@ export async function blocks() {
         text: "",
         version: "",
       };
-    return editor(url`/blocks/${block.name}`, block, reread, longest);
+    return editor(url`/blocks/${block.name}`, block, reread, { longest });
   };
   const editors = h("div", { class: "stack" }, found.map(blockEditor));
   const add = async () => {
@@ -119,12 +127,12 @@ export async function blocks() {
 }
 
 export async function persona(_me, wanted) {
-  const { files } = await api.get("/persona");
+  const { files, cutAt } = await api.get("/persona");
   const fileEditor = async (name) => {
     const path = url`/persona/${name}`;
     const reread = () => api.get(path);
     try {
-      return editor(path, await reread(), reread);
+      return editor(path, await reread(), reread, { cutAt });
     } catch (error) {
       return h("section", { class: "card stack" }, h("h2", name), h("p", { class: "problem" }, error.message));
     }

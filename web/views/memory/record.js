@@ -4,6 +4,7 @@ import { api } from "../../lib/api.js";
 import { button, dialog, h, toast } from "../../lib/dom.js";
 import { moment } from "../../lib/format.js";
 import { icon } from "../../lib/icons.js";
+import { zoneOf } from "../../lib/zone.js";
 
 export const SOURCES = { chat: "Chat", import: "Imported", comb: "Note", archival: "Archive" };
 const EXCERPT = 400;
@@ -59,10 +60,7 @@ export function recordItem(record, me, onForgotten) {
     h("span", { class: "badge" }, SOURCES[record.source]),
     record.audience !== me.audience && h("span", { class: "badge" }, "Group"),
     record.untrusted && h("span", { class: "badge warn" }, "Untrusted"),
-    h(
-      "small",
-      [record.byAgent ? me.agent : record.speaker, moment(record.at, me.timezone)].filter(Boolean).join(" · "),
-    ),
+    h("small", [record.byAgent ? me.agent : record.speaker, moment(record.at, zoneOf(me))].filter(Boolean).join(" · ")),
     record.text.length > EXCERPT && button("Show all", showAll, { class: "quiet" }),
   );
   return h(

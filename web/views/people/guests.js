@@ -76,7 +76,7 @@ export const asking = (requests, refresh) =>
 
 export const admitted = (guests, refresh) =>
   section(
-    "Guests",
+    "In chat apps",
     guests.map((each) =>
       accountRow(
         each,

@@ -4,10 +4,12 @@ import { api, url } from "../../lib/api.js";
 import { button, h, toast } from "../../lib/dom.js";
 import { moment } from "../../lib/format.js";
 import { icon } from "../../lib/icons.js";
+import { differs, zoneOf } from "../../lib/zone.js";
 import { confirmDelete, daysInWords, every, rowAction, runList } from "./parts.js";
 import { editRhythm, editRule } from "./rule-form.js";
 
 const nameOf = (rule) => rule.name || "Unnamed rule";
+const hours = (from, until, me) => `${from} to ${until}${differs(me) ? ` (${me.timezone})` : ""}`;
 
 async function trigger(rule) {
   const { started, reason } = await api.post("/heartbeat/trigger", { rule });
@@ -46,14 +48,14 @@ function summary(status, config, me, refresh) {
       "dl",
       { class: "grid" },
       fact("Rhythm", rhythm(status) + slowed),
-      fact("Quiet hours", `${config.quietFrom} to ${config.quietUntil}`),
-      fact("Next", status.nextRun ? moment(status.nextRun, me.timezone) : "None planned"),
+      fact("Quiet hours", hours(config.quietFrom, config.quietUntil, me)),
+      fact("Next", status.nextRun ? moment(status.nextRun, zoneOf(me)) : "None planned"),
     ),
     h(
       "div",
       { class: "row" },
       action("trigger", [icon("play"), "Run now"], () => trigger()),
-      action("rhythm", [icon("edit"), "Change rhythm"], () => editRhythm(config)),
+      action("rhythm", [icon("edit"), "Change rhythm"], () => editRhythm(me, config)),
     ),
   );
 }
@@ -62,7 +64,7 @@ function ruleItem(rule, me, refresh) {
   const [path, name] = [url`/heartbeat/rules/${rule.id}`, nameOf(rule)];
   const action = (key, picture, label, work) =>
     rowAction(`${key}-${rule.id}`, picture, label, name, async () => (await work()) && refresh());
-  const terms = [`${daysInWords(rule.days)}, ${rule.start} to ${rule.end}`, every(rule.everyMinutes)];
+  const terms = [`${daysInWords(rule.days)}, ${hours(rule.start, rule.end, me)}`, every(rule.everyMinutes)];
   if (rule.probability < 1) terms.push(`${Math.round(rule.probability * 100)}% chance`);
   if (rule.prompt && rule.withChecklist) terms.push("With the checklist");
   const pause = () => api.put(path, { enabled: !rule.enabled });
@@ -78,7 +80,7 @@ function ruleItem(rule, me, refresh) {
         "div",
         { class: "row facts" },
         h("small", terms.join(" · ")),
-        rule.nextRun && h("small", { class: "next" }, `Next ${moment(rule.nextRun, me.timezone)}`),
+        rule.nextRun && h("small", { class: "next" }, `Next ${moment(rule.nextRun, zoneOf(me))}`),
       ),
     ),
     h(

@@ -3,7 +3,7 @@
 import { api, url } from "../../lib/api.js";
 import { button, copy, dialog, field, h } from "../../lib/dom.js";
 import { badge, confirmed, empty } from "../../lib/rows.js";
-import { input, outcome, rowAction, runList } from "./parts.js";
+import { input, outcome, permits, rowAction, runList } from "./parts.js";
 
 export async function addHook() {
   const content = [
@@ -23,17 +23,6 @@ export async function addHook() {
   return true;
 }
 
-function permit({ id, what }, refresh) {
-  const takeBack = () => api.delete(url`/permits/${id}`).then(refresh);
-  const props = { class: "quiet", ariaLabel: `Take back ${what}` };
-  return h(
-    "div",
-    { class: "row facts" },
-    h("small", "Allowed: ", h("code", what)),
-    button("Take back", takeBack, props),
-  );
-}
-
 function item(hook, me, refresh) {
   const [path, name, [last]] = [url`/hooks/${hook.id}`, hook.name || hook.id, hook.runs];
   const action = (key, picture, label, work) =>
@@ -50,7 +39,7 @@ function item(hook, me, refresh) {
       { class: "grow" },
       h("div", { class: "row" }, h("h2", name), last ? outcome(last) : badge("Never ran")),
       h("p", { class: "clip muted" }, hook.prompt),
-      hook.permits.map((each) => permit(each, refresh)),
+      permits(hook, refresh),
     ),
     h(
       "div",

@@ -3,7 +3,7 @@
 import { api, url } from "../../lib/api.js";
 import { button, dialog, field, h } from "../../lib/dom.js";
 import { icon } from "../../lib/icons.js";
-import { checkbox, confirmDelete, input, outcome, rowAction, runList } from "./parts.js";
+import { checkbox, confirmDelete, input, outcome, permits, rowAction, runList } from "./parts.js";
 
 const STATES = {
   starting: ["Starting", "running"],
@@ -36,13 +36,6 @@ function item(rule, me, refresh) {
     rowAction(`${key}-${rule.id}`, picture, label, name, async () => (await work()) && refresh());
   const history = () => dialog(`History of ${name}`, runList(rule.runs, me), "Close", () => {}, { cancel: false });
   const remove = () => confirmDelete("rule", name, () => api.delete(url`/mail/rules/${rule.id}`));
-  const permit = ({ id, what }) =>
-    h(
-      "div",
-      { class: "row facts" },
-      h("small", `Allowed: ${what}`),
-      rowAction(`revoke-${id}`, "remove", "Take back", what, () => api.delete(url`/permits/${id}`).then(refresh)),
-    );
   return h(
     "li",
     { class: "job", "data-state": JSON.stringify(rule) },
@@ -59,7 +52,7 @@ function item(rule, me, refresh) {
         h("small", rule.quietHours ? "Keeps quiet hours" : "At any hour"),
         last && outcome(last),
       ),
-      rule.permits.map(permit),
+      permits(rule, refresh),
     ),
     h(
       "div",

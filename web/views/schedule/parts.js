@@ -1,8 +1,10 @@
 // What tasks and heartbeats share: words for days and intervals, controls, and the list of runs.
 
+import { api, url } from "../../lib/api.js";
 import { button, dialog, h } from "../../lib/dom.js";
 import { moment } from "../../lib/format.js";
 import { drawing, icon } from "../../lib/icons.js";
+import { zoneOf } from "../../lib/zone.js";
 
 export const DAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 const NAMED_DAYS = { [DAYS]: "Every day", [DAYS.slice(0, 5)]: "Weekdays", [DAYS.slice(5)]: "Weekends" };
@@ -65,6 +67,21 @@ export const confirmDelete = (what, name, action) =>
     danger: true,
   });
 
+/** What a task, a webhook or a mail rule may do without asking. */
+export const permits = (job, refresh) =>
+  job.permits.map(({ id, what }) =>
+    h(
+      "div",
+      { class: "row facts" },
+      h("small", "Allowed: ", h("code", what)),
+      button("Take back", () => api.delete(url`/permits/${id}`).then(refresh), {
+        id: `revoke-${id}`,
+        class: "quiet",
+        ariaLabel: `Take back ${what}`,
+      }),
+    ),
+  );
+
 export const outcome = (run) => h("span", { class: `badge ${OUTCOMES[run.outcome][1]}` }, OUTCOMES[run.outcome][0]);
 
 export function runList(runs, me, nameOf) {
@@ -78,7 +95,7 @@ export function runList(runs, me, nameOf) {
         h(
           "a",
           { href: `#/chat/${encodeURIComponent(run.sessionId)}`, onclick: leave },
-          moment(run.started, me.timezone),
+          moment(run.started, zoneOf(me)),
         ),
         nameOf && h("p", h("small", nameOf(run))),
         run.detail && h("p", h("small", run.detail)),

@@ -2,6 +2,7 @@
 
 import { api, url } from "../../lib/api.js";
 import { dialog, field, h } from "../../lib/dom.js";
+import { differs, saveZone, zoneOf } from "../../lib/zone.js";
 import { checkbox, chosenDays, DAYS, dayPicker, input, select } from "./parts.js";
 
 const BLANK = {
@@ -17,6 +18,9 @@ const WEEK = 7 * 24 * 60;
 
 const pair = (...fields) => h("div", { class: "pair" }, fields);
 const minutes = (value) => input("number", "everyMinutes", value, { min: 1, max: WEEK });
+
+// Heartbeats have no zone of their own, so hours that are typed here are right only once the daemon has this one.
+const zoneNote = (me) => differs(me) && h("small", `Hours are in ${zoneOf(me)}. Saving sets that as your time zone.`);
 
 const ruleFields = (rule, rooms) => [
   pair(
@@ -46,7 +50,7 @@ const ruleFields = (rule, rooms) => [
   checkbox("Look back on the day, and keep the answer in the room", "looksBack", rule.looksBack),
 ];
 
-export async function editRule(_me, rule = BLANK) {
+export async function editRule(me, rule = BLANK) {
   const [{ rooms }, { templates }] = await Promise.all([api.get("/rooms"), api.get("/heartbeat/templates")]);
   const fields = h("div", { class: "stack" }, ruleFields(rule, rooms));
   const template = select("template", {
@@ -58,9 +62,9 @@ export async function editRule(_me, rule = BLANK) {
   );
   return dialog(
     rule.id ? "Edit rule" : "New rule",
-    [!rule.id && field("Start from", template), fields],
+    [!rule.id && field("Start from", template), fields, zoneNote(me)],
     "Save",
-    (values) => {
+    async (values) => {
       const { name, room, start, end, prompt } = values;
       const numbers = { everyMinutes: Number(values.everyMinutes), probability: values.chance / 100 };
       const sent = {
@@ -75,12 +79,13 @@ export async function editRule(_me, rule = BLANK) {
         briefing: "briefing" in values,
         looksBack: "looksBack" in values,
       };
+      await saveZone(me);
       return rule.id ? api.put(url`/heartbeat/rules/${rule.id}`, sent) : api.post("/heartbeat/rules", sent);
     },
   );
 }
 
-export function editRhythm(config) {
+export function editRhythm(me, config) {
   const content = [
     checkbox("Heartbeats are on", "enabled", config.enabled),
     field("Minutes between heartbeats", minutes(config.everyMinutes)),
@@ -89,13 +94,15 @@ export function editRhythm(config) {
       field("Quiet until", input("time", "quietUntil", config.quietUntil)),
     ),
     checkbox("Slow down while I am away", "slowWhenAway", config.slowWhenAway),
+    zoneNote(me),
   ];
-  return dialog("Rhythm", content, "Save", (values) =>
-    api.put("/heartbeat/config", {
+  return dialog("Rhythm", content, "Save", async (values) => {
+    await saveZone(me);
+    return api.put("/heartbeat/config", {
       ...values,
       everyMinutes: Number(values.everyMinutes),
       enabled: "enabled" in values,
       slowWhenAway: "slowWhenAway" in values,
-    }),
-  );
+    });
+  });
 }

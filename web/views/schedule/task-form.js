@@ -2,6 +2,7 @@
 
 import { api, url } from "../../lib/api.js";
 import { dialog, field, h } from "../../lib/dom.js";
+import { differs, zoneOf } from "../../lib/zone.js";
 import { chosenDays, DAYS, dayPicker, input, select } from "./parts.js";
 
 const ACTIONS = { text: "Remind me", prompt: "Ask agent" };
@@ -30,8 +31,14 @@ function kindOf(task) {
 const wallTime = (time, timeZone) =>
   new Date(time).toLocaleString("sv-SE", { timeZone, dateStyle: "short", timeStyle: "short" }).replace(" ", "T");
 
-function whenOf(values, task) {
-  const when = { timezone: values.timezone.trim() };
+/** A task that has no zone keeps the daemon's hours, so its form names that zone if the browser has another. */
+function zoneShown(task, me) {
+  if (task.timezone || !differs(me)) return task.timezone;
+  return task.id && (task.time || task.cron) ? me.timezone : zoneOf(me);
+}
+
+function whenOf(values, task, me) {
+  const when = { timezone: values.timezone.trim() || (differs(me) ? zoneOf(me) : "") };
   for (const key of KINDS[values.kind].slice(1)) {
     when[key] = key === "days" ? chosenDays(values) : NUMBERS.includes(key) ? Number(values[key]) : values[key];
   }
@@ -43,7 +50,7 @@ function whenOf(values, task) {
 }
 
 function whenFields(task, me) {
-  const at = wallTime(task.at ?? (Math.floor(Date.now() / HOUR_MS) + 2) * HOUR_MS, task.timezone || me.timezone);
+  const at = wallTime(task.at ?? (Math.floor(Date.now() / HOUR_MS) + 2) * HOUR_MS, zoneShown(task, me) || zoneOf(me));
   const number = (name, value, max) => input("number", name, task[name] ?? value, { min: 1, max });
   return {
     at: field("Date and time", input("datetime-local", "at", at)),
@@ -64,8 +71,8 @@ export function editTask(me, task = {}) {
   const kind = select("kind", kinds, kindOf(task));
   const [needed, preview] = [h("div", { class: "pair" }), h("div", { class: "preview", role: "status" })];
   const arrange = () => needed.replaceChildren(...KINDS[kind.value].slice(1).map((key) => fields[key]));
-  const zone = h("input", { name: "timezone", value: task.timezone, placeholder: me.timezone, list: "zones" });
-  const current = () => whenOf(Object.fromEntries(new FormData(kind.form)), task);
+  const zone = h("input", { name: "timezone", value: zoneShown(task, me), placeholder: zoneOf(me), list: "zones" });
+  const current = () => whenOf(Object.fromEntries(new FormData(kind.form)), task, me);
   const style = {
     weekday: "short",
     year: "numeric",
@@ -74,14 +81,14 @@ export function editTask(me, task = {}) {
     hour: "numeric",
     minute: "2-digit",
   };
-  const runItem = (run) => h("li", new Date(run).toLocaleString(undefined, { ...style, timeZone: me.timezone }));
+  const runItem = (run) => h("li", new Date(run).toLocaleString(undefined, { ...style, timeZone: zoneOf(me) }));
   let timer;
   const look = async () => {
     const mine = timer;
     let content;
     try {
       const { runs } = await api.post("/tasks/preview", { ...current(), count: 3 });
-      content = [h("small", `Next runs, in ${me.timezone}`), h("ol", { ariaLabel: "Next runs" }, runs.map(runItem))];
+      content = [h("small", `Next runs, in ${zoneOf(me)}`), h("ol", { ariaLabel: "Next runs" }, runs.map(runItem))];
     } catch (error) {
       content = [h("p", { class: "problem" }, error.message)];
     }

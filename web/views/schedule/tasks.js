@@ -4,7 +4,9 @@ import { api, url } from "../../lib/api.js";
 import { button, dialog, h, toast } from "../../lib/dom.js";
 import { moment, relative } from "../../lib/format.js";
 import { icon } from "../../lib/icons.js";
-import { confirmDelete, daysInWords, every, outcome, rowAction, runList } from "./parts.js";
+import { badge } from "../../lib/rows.js";
+import { differs, zoneOf } from "../../lib/zone.js";
+import { confirmDelete, daysInWords, every, outcome, permits, rowAction, runList } from "./parts.js";
 import { editTask } from "./task-form.js";
 
 const PAGE = 100;
@@ -32,18 +34,7 @@ function item(task, me, refresh) {
   const history = async () =>
     dialog(`History of ${name}`, runList((await api.get(path)).runs, me), "Close", () => {}, { cancel: false });
   const pause = () => api.put(path, { paused: !task.paused });
-  const permit = ({ id, what }) =>
-    h(
-      "div",
-      { class: "row" },
-      h("small", "Allowed: ", h("code", what)),
-      me.role === "owner" &&
-        button("Take back", () => api.delete(url`/permits/${id}`).then(refresh), {
-          class: "quiet",
-          ariaLabel: `Take back ${what}`,
-        }),
-    );
-  const badge = (text, kind = "") => h("span", { class: `badge ${kind}` }, text);
+  const zone = task.timezone || (differs(me) && (task.time || task.cron) && me.timezone);
   return h(
     "li",
     { class: "job", "data-state": JSON.stringify(task) },
@@ -63,12 +54,12 @@ function item(task, me, refresh) {
       h(
         "div",
         { class: "row facts" },
-        h("small", inWords(task), task.timezone && ` (${task.timezone})`),
+        h("small", inWords(task), zone && zone !== zoneOf(me) && ` (${zone})`),
         task.nextRun &&
-          h("small", { class: "next", title: relative(task.nextRun) }, `Next ${moment(task.nextRun, me.timezone)}`),
+          h("small", { class: "next", title: relative(task.nextRun) }, `Next ${moment(task.nextRun, zoneOf(me))}`),
         last && outcome(last),
       ),
-      task.permits.map(permit),
+      permits(task, refresh),
     ),
     h(
       "div",
