@@ -25,7 +25,7 @@ from symbiote.core.asides import is_filler
 from symbiote.core.inbound import check_session_id
 from symbiote.core.people import Person
 from symbiote.storage.interface import Log
-from symbiote.storage.system import Rewritten, System
+from symbiote.storage.system import Rating, Rewritten, System
 
 routes = Routes(who="agent token")
 PING_SECONDS = 20
@@ -41,6 +41,7 @@ class TimelineQuery(Query):
 class EventsQuery(Query):
     after: Whole | None = None
     html: bool = False
+    revision: float | None = Field(default=None, description="The timeline's. If it is old, history.erased is sent.")
 
 
 class Timeline(TypedDict):
@@ -49,6 +50,7 @@ class Timeline(TypedDict):
     more: bool
     contextLimit: int
     revision: float
+    helpful: dict[str, bool]
 
 
 @routes.get("/api/v1/sessions/{id}/timeline")
@@ -56,16 +58,18 @@ async def timeline(request: web.Request, query: TimelineQuery) -> Timeline:
     """The events of the last `limit` messages or so before the event `before`, in whole turns, with answers as HTML."""
     journal = _readable_journal(request)
     person = caller(request)
-    rewritten = use(request, System).rows(Rewritten).get(request.match_info["id"])
+    revision, ratings = _revision(request), use(request, System).rows(Rating)
     page, more = await asyncio.to_thread(lambda: _page(journal.backwards(), query.before, query.limit))
     shown = await asyncio.to_thread(lambda: [{"type": each.name, **_with_html(_for(person, each))} for each in page])
     session = use(request, Agent).loaded.get(request.match_info["id"])
+    recalled = [each.id for event in page if isinstance(event, ev.ContextAttached) for each in event.recalled]
     return {
         "session": listing(request, journal),
         "events": shown,
         "more": more,
         "contextLimit": await use(request, Compactor).limit(session),
-        "revision": rewritten.at if rewritten else 0,
+        "revision": revision,
+        "helpful": {each: ratings[each].helpful for each in recalled if each in ratings},
     }
 
 
@@ -80,6 +84,8 @@ async def events(request: web.Request, query: EventsQuery) -> Events:
     stream = _Stream(caller(request), query.html)
     with agent.watchers.watch(session_id) as feed:
         past: list[ev.Live] = [*(() if after is None else journal.since(after)), ev.Reset()]
+        if query.revision not in (None, _revision(request)):
+            past.insert(0, ev.Erased())
         if (session := agent.loaded.get(session_id)) and session.draft:
             past.append(ev.Delta(session.draft))
         async with stream.open(request):
@@ -133,6 +139,11 @@ class _Stream(EventStream):
         self._next_frame = time.monotonic() + max(FRAME_SECONDS, len(self._draft) / FRAME_CHARACTERS)
 
 
+def _revision(request: web.Request) -> float:
+    rewritten = use(request, System).rows(Rewritten).get(request.match_info["id"])
+    return rewritten.at if rewritten else 0
+
+
 def _readable_journal(request: web.Request) -> Log:
     """A session that has not begun is empty."""
     journal = use(request, Agent).sessions.journal(check_session_id(request.match_info["id"]))
@@ -172,7 +183,7 @@ def _with_html(event: ev.Event) -> dict[str, object]:
         text = spoken(event.message.text) if event.message.calls and is_filler(event.message.text) else ""
         return fields | {"message": {"text": text, "calls": event.message.calls}, "html": _render(text)}
     if isinstance(event, ev.ReplyQueued):
-        return fields | {"text": event.shown, "html": _render(event.shown)}
+        return fields | {"text": event.shown, "html": _render(event.shown), "partialHtml": _render(event.partial)}
     return fields | {"html": _render(event.text)} if isinstance(event, ev.Sent) else fields
 
 

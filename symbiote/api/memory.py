@@ -24,6 +24,7 @@ from symbiote.core.people import Person
 from symbiote.core.text import shorten
 from symbiote.memory.imports.jsonl import exported, line_of
 from symbiote.memory.store import MemoryStore
+from symbiote.storage.system import Rating, System
 
 routes = Routes()
 
@@ -196,6 +197,8 @@ async def feedback(request: web.Request, body: Feedback) -> Rated:
     _check_reach(caller(request), [wanted], facts or records)
     for record in records:
         await store.feedback(record.id, helpful)
+    use(request, System).put(Rating(wanted, helpful))
+    await use(request, System).sync()
     return {"id": wanted, "helpful": helpful}
 
 

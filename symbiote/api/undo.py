@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterable
+from typing import Literal
 
 from aiohttp import web
 from pydantic import StrictInt
@@ -10,8 +11,11 @@ from typing_extensions import TypedDict
 from symbiote.agent.runtime.agent import Agent
 from symbiote.api.routing import Routes
 from symbiote.api.wire import use
+from symbiote.config.load import Config
 from symbiote.config.section import Section
+from symbiote.core.errors import NotFound
 from symbiote.security.checkpoints import Checkpoints, wording
+from symbiote.security.checkpoints.changes import Checkpoint
 from symbiote.security.workspace import Workspace
 
 routes = Routes()
@@ -34,6 +38,19 @@ class CheckpointList(TypedDict):
     checkpoints: list[CheckpointView]
 
 
+class FileChange(TypedDict):
+    path: str
+    change: Literal["added", "changed", "removed"]
+    folder: bool
+    diff: str
+    note: str
+    obstacle: str
+
+
+class CheckpointChanges(CheckpointView):
+    changes: list[FileChange]
+
+
 class UndoneView(TypedDict):
     text: str
     checkpoint: int
@@ -47,12 +64,28 @@ class UndoneView(TypedDict):
 @routes.get("/api/v1/checkpoints")
 async def checkpoints(request: web.Request) -> CheckpointList:
     """The turns that changed files, newest first. One with no sessionId is an undo."""
-    return {
-        "checkpoints": [
-            {"id": it.id, "sessionId": it.session_id or None, "at": it.at, "files": it.files, "undone": it.undone}
-            for it in await use(request, Checkpoints).listing()
-        ]
-    }
+    return {"checkpoints": [_shown(each) for each in await use(request, Checkpoints).listing()]}
+
+
+@routes.get("/api/v1/checkpoints/{id}")
+async def changes(request: web.Request) -> CheckpointChanges:
+    """What a turn did to each file, with a `diff` for text. An `obstacle` says why undo would leave a file."""
+    number, root, redact = request.match_info["id"], use(request, Workspace).root, use(request, Config).redact
+    if not (number.isdecimal() and len(number) < 19):
+        raise NotFound("A checkpoint is named by its number.")
+    checkpoint, files = await use(request, Checkpoints).review(int(number))
+    listed: list[FileChange] = [
+        {
+            "path": wording.shown(each.path, root),
+            "change": each.change,
+            "folder": each.folder,
+            "diff": redact(each.diff),
+            "note": each.note,
+            "obstacle": each.obstacle,
+        }
+        for each in files
+    ]
+    return {**_shown(checkpoint), "changes": listed}
 
 
 @routes.post("/api/v1/undo")
@@ -74,3 +107,7 @@ async def undo(request: web.Request, body: Which) -> UndoneView:
         "failed": names(result.failed),
         "redo": result.redo,
     }
+
+
+def _shown(it: Checkpoint) -> CheckpointView:
+    return {"id": it.id, "sessionId": it.session_id or None, "at": it.at, "files": it.files, "undone": it.undone}

@@ -107,6 +107,8 @@ class ModelFailed(Event, name="model.failed"):
     attempt: bool = False
     """One provider's try failed; the chain may yet get an answer."""
     provider: str = ""
+    advice: str = ""
+    """For the owner, when the turn fails of it: the cause in plain words, and what to do next."""
 
 
 @dataclass
@@ -256,6 +258,8 @@ class ReplyQueued(Event, name="reply.queued"):
     files: tuple[SentFile, ...] = ()
     unsaid: str | None = None
     """If the turn has sent the chat some of the text already, the rest. A caller who waits gets the whole."""
+    partial: str = ""
+    """What the agent had written when it was stopped. The console shows it; it is not sent."""
 
     @property
     def shown(self) -> str:

@@ -80,9 +80,12 @@ class ModelReply:
 class ProviderError(SymbioteError):
     """A request failed. `status` and `retry_after` (seconds) are the service's, where it gave them."""
 
-    def __init__(self, cause: str, status: int | None = None, retry_after: float | None = None) -> None:
+    def __init__(
+        self, cause: str, status: int | None = None, retry_after: float | None = None, advice: str = ""
+    ) -> None:
+        """`advice` is for people: what to do next, where the cause quotes a service's own words."""
         super().__init__(cause)
-        self.status, self.retry_after = status, retry_after
+        self.status, self.retry_after, self.advice = status, retry_after, advice
 
 
 class TooLong(ProviderError):

@@ -11,6 +11,7 @@ from symbiote.config.settings import ProviderSettings
 from symbiote.core.backoff import Backoff
 from symbiote.core.models import Draft, Meter, ModelReply, ModelRequest, OverBudget, ProviderError, TooLong
 from symbiote.providers import failures
+from symbiote.providers.advice import NO_SIGHT, advice_for
 from symbiote.providers.discover import NO_PROVIDER, discover
 from symbiote.providers.link import EmptyAnswer, Link, NoVision, ProviderStatus, ReasoningOnly
 from symbiote.providers.table import make_provider
@@ -96,8 +97,9 @@ class Chain:
                 raise failure
         causes = " ".join(f"{link.label}: {each}" for link, each in errors.items())
         if request.needs_sight and all(isinstance(each, NoVision) for each in errors.values()):
-            raise ProviderError(f"No model can see pictures. Add one that does to providers. {causes}")
-        raise ProviderError(f"No model answered. {causes}")
+            raise ProviderError(f"No model can see pictures. Add one that does to providers. {causes}", advice=NO_SIGHT)
+        advice = next((advice_for(each) for each in errors.values() if isinstance(each, ProviderError)), "")
+        raise ProviderError(f"No model answered. {causes}", advice=advice)
 
     async def close(self) -> None:
         for link in self.links:

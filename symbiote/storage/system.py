@@ -124,6 +124,13 @@ class Title(Row, name="title"):
     text: str
 
 
+@dataclass
+class Rating(Row, name="rating"):
+    """How a person last marked the memory whose id is the key."""
+
+    helpful: bool
+
+
 class System(Table, Protocol):
     """The table of these rows, as a type to ask the daemon for."""
 

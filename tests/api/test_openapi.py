@@ -131,7 +131,7 @@ def test_real_answers_have_the_described_shapes(agent, model):
     check("DELETE", "memory/imports/{id}", check("GET", "memory/imports")["imports"][0]["id"])
     model.on("#write", call("write", path="a.txt", content="x"), "Written.")
     check("POST", "chat", json={"text": "#write", "sessionId": "files"})
-    check("POST", "undo", json={})
+    check("GET", "checkpoints/{id}", str(check("POST", "undo", json={})["checkpoint"]))
     check("DELETE", "tokens/{id}", check("GET", "tokens")["tokens"][0]["id"])
     check("DELETE", "people/{key}", "discord:7")
     check("DELETE", "tasks/{id}", task)

@@ -51,6 +51,7 @@ class Journals(Store):
         for session in self.loaded.values():
             if (turn := session.state.turn) and reaches(erasure.audience, turn.opener.audience):
                 session.interrupt()  # Its request may hold a line of core memory that has just gone.
+                session.cut_short = ""
                 if erasure.everywhere:
                     session.unwanted.append(erasure.words)
         for session_id in _chats(erasure.ids) - {erasure.deleted_chat}:

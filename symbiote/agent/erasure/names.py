@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from symbiote.agent.session.store import SessionStore
 from symbiote.core.erasure import Erasure, Item
 from symbiote.storage.stores import Store
-from symbiote.storage.system import Permit, Room, System, Title
+from symbiote.storage.system import Permit, Rating, Room, System, Title
 
 
 @dataclass
@@ -19,6 +19,7 @@ class Names(Store):
         return self._items(list(rows(Title).values()), list(rows(Room).values()), list(rows(Permit).values()))
 
     async def erase(self, erasure: Erasure) -> None:
+        self.system.remove(Rating, *erasure.ids)
         for kind in Title, Permit:
             self.system.remove(kind, *(key for key in self.system.rows(kind) if f"{kind.name}:{key}" in erasure.ids))
         for room in list(self.system.rows(Room).values()):

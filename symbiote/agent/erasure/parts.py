@@ -81,7 +81,7 @@ def _texts(event: ev.Event) -> Iterator[tuple[int | str, str, str]]:
             yield seq, "tool result", "\n".join([event.text, *event.links, *state])
             yield f"{seq}.source", "", event.source
         case ev.ReplyQueued():
-            yield seq, "" if event.lists else "reply", event.text
+            yield seq, "" if event.lists else "reply", f"{event.partial}\n{event.text}" if event.partial else event.text
         case ev.FileAttached() if event.file:
             yield file_origin(event.file), "sent file", event.file.name
         case ev.Sent():
@@ -124,8 +124,9 @@ def without(session_id: str, ids: Container[str], event: ev.Event) -> ev.Event:
             kept = [line for line in event.text.split("\n") if not any(goes(f"{seq}.{it}") for it in cited_in(line))]
             source = "" if goes(f"{seq}.source") else event.source
             return replace(event, text="\n".join(kept) if kept else FORGOTTEN, source=source)
-        case ev.ReplyQueued() if event.text and goes(seq):
-            return replace(event, text=FORGOTTEN, unsaid=event.unsaid and FORGOTTEN, lists=(), files=())
+        case ev.ReplyQueued() if (event.text or event.partial) and goes(seq):
+            text, unsaid = event.text and FORGOTTEN, event.unsaid and FORGOTTEN
+            return replace(event, text=text, unsaid=unsaid, partial="", lists=(), files=())
         case ev.ReplyQueued() if event.files:
             return replace(event, files=tuple(each for each in event.files if not goes(file_origin(each))))
         case ev.FileAttached() if event.file and goes(file_origin(event.file)):

@@ -232,7 +232,7 @@ class Walk:
     def _passes_on(self, event: ev.ReplyQueued) -> bool:
         if self._first.job and not self._ids.isdisjoint(self._passed_on_as(event)):
             return True
-        return not self._asked.isdisjoint(event.answers) and repeats(event.text, self._shown)
+        return not self._asked.isdisjoint(event.answers) and repeats(event.partial or event.text, self._shown)
 
 
 def _sources(message: Inbound) -> list[str]:

@@ -22,6 +22,8 @@ class Session:
         self.journal = sessions.journal(session_id)
         self.draft = ""
         """The part of the next reply that has been streamed."""
+        self.cut_short = ""
+        """The last draft that a new message or a stop broke off, until the model has replied in full."""
         self.generating: asyncio.Timeout | None = None
         """Around the running model request, which a new message cuts short."""
         self.used = time.monotonic()
@@ -39,7 +41,7 @@ class Session:
     def adopt(self, state: State) -> None:
         """Go on from the state of the journal as it has been rewritten. A request made from the old one is dropped."""
         self.interrupt()
-        self.draft = ""
+        self.draft = self.cut_short = ""
         for seq, reply in self.state.unsent.items():  # The outbox holds the old reply between its attempts.
             if seq in state.unsent:
                 rewritten = state.unsent[seq]
@@ -83,6 +85,8 @@ class Session:
             self.draft += item.text
         elif isinstance(item, ev.Reset | ev.TurnEnded):
             self.draft = ""
+        if isinstance(item, ev.ModelReplied | ev.TurnEnded):
+            self.cut_short = ""
         if isinstance(item, ev.TurnEnded):
             self.unwanted.clear()
             self.retry_at = 0
@@ -100,7 +104,9 @@ class Session:
         reply.untrusted |= untrusted
         if turn.sent and outcome == "answered" and (rest := unsaid(text, turn.sent)) != text:
             reply.unsaid = rest
-        if turn.files and outcome != "stopped":
+        if outcome == "stopped":
+            reply.partial = turn.after_asides(self.cut_short).strip()
+        elif turn.files:
             reply.files = tuple(turn.files.values())
             reply.outcome = "answered" if outcome == "silent" else outcome
         self.record(reply, ev.TurnEnded(reason or outcome))

@@ -83,7 +83,7 @@ class Loop:
         except ProviderError as error:
             log.warning("No answer in session %s: %s", session.id, error)
             text = _for_audience(session, str(error), "I cannot answer just now. Try again later.")
-            session.record(ev.ModelFailed(text))
+            session.record(ev.ModelFailed(text, advice=_for_audience(session, error.advice, "")))
             await self._give_up(session, text, "failed")
             if not session.private and self._reports.take(session.id):
                 self.tell_owner(f"I could not answer in {session.id}. {error}")
@@ -197,6 +197,11 @@ class Loop:
         except TimeoutError:
             if not cut.expired():
                 raise
+            if session.state.turn is turn and session.state.unshown_messages():  # Else it was cut by forgetting.
+                session.cut_short = session.draft or session.cut_short
+        except asyncio.CancelledError:
+            session.cut_short = session.draft or session.cut_short
+            raise
         else:
             session.generating = None
             specs = [each for each in role.definition.slices if each.name in reply.state and each.scope == "session"]

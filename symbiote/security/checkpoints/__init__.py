@@ -23,6 +23,7 @@ from symbiote.security.workspace import Workspace
 
 if TYPE_CHECKING:
     from symbiote.security.checkpoints.recorder import Recorder
+    from symbiote.security.checkpoints.review import Reviewed
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -133,6 +134,12 @@ class Checkpoints:
     async def listing(self) -> list[Checkpoint]:
         """Newest first."""
         return await self._do(lambda recorder: recorder.store.checkpoints()) if self._used else []
+
+    async def review(self, number: int) -> "tuple[Checkpoint, list[Reviewed]]":
+        """What that checkpoint changed, file by file."""
+        if not self._used:
+            raise NotFound(f"There is no checkpoint {number}.")
+        return await self._do(lambda recorder: recorder.review(number))
 
     async def undo(
         self, request: str, number: int | None = None, session_id: str | None = None, runs: Container[str] = ()

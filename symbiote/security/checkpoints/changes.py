@@ -34,6 +34,14 @@ class Change(NamedTuple):
             return bool(self.before and not self.before.saved and not self.after)
         return not self.after or not same(self.before, self.after._replace(mode=self.before.mode))
 
+    def lacks_copy(self, now: Entry | None) -> str:
+        """Why it cannot be taken back for want of a copy, if so."""
+        if self.before and not self.before.saved and not (self.before.is_folder and now and now.is_folder):
+            return "there is no copy, since it was too large or could not be read"
+        if now and not now.saved and not self.before:  # It may be an older file under a new name.
+            return "it was not removed, since no copy of it could be made"
+        return ""
+
 
 @dataclass(frozen=True)
 class Turn:

@@ -12,6 +12,7 @@ from typing import TypeVar
 from symbiote.core.errors import NotFound, StorageError
 from symbiote.security.checkpoints.changes import Change, Checkpoint, Turn, Undone, same
 from symbiote.security.checkpoints.restore import Restorer
+from symbiote.security.checkpoints.review import Reviewed, review
 from symbiote.security.checkpoints.scanner import IsUntrusted, Scanner
 from symbiote.security.checkpoints.store import CheckpointStore, Watch
 from symbiote.security.descent import is_within
@@ -167,10 +168,14 @@ class Recorder:
         self._look(change.path for change in changes)
         return [change.path for change in changes if same(self.store.entry(change.path), change.after)]
 
+    def review(self, number: int) -> tuple[Checkpoint, list[Reviewed]]:
+        checkpoint, changes = self.choose(number, None, ""), self.store.changes(number)
+        self._look(_tops(changes))
+        return checkpoint, review(self.store, changes)
+
     def undo(self, number: int, request: str) -> Undone:
         changes, result = self.store.changes(number), Undone(number)
-        paths = {change.path for change in changes}
-        tops = [path for path in paths if os.path.dirname(path) not in paths]
+        tops = _tops(changes)
         self._look(tops)
         self.store.mark_undone(number, request)
         self.store.db.commit()  # What is about to be replaced has a copy that outlasts a crash.
@@ -247,6 +252,11 @@ class Recorder:
             self.store.remove_watch(watch)
         self.untold = {session for _, session in self.store.untold()}
         self.recovered = True
+
+
+def _tops(changes: list[Change]) -> list[str]:
+    paths = {change.path for change in changes}
+    return [path for path in paths if os.path.dirname(path) not in paths]
 
 
 def _first_missing(path: Path) -> str:

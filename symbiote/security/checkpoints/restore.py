@@ -45,10 +45,8 @@ class Restorer:
             return False
         if not same(now, after):
             self.result.kept.append(path)
-        elif before and not before.saved and not (before.is_folder and now and now.is_folder):
-            self.result.failed[path] = "there is no copy, since it was too large or could not be read"
-        elif now and not now.saved and not before:  # It may be an older file under a new name.
-            self.result.failed[path] = "it was not removed, since no copy of it could be made"
+        elif cause := change.lacks_copy(now):
+            self.result.failed[path] = cause
         else:
             return True
         return False
