@@ -3,6 +3,7 @@
 import { api, connection } from "./lib/api.js";
 import { loadChannels } from "./lib/channels.js";
 import { button, h, stylesheet } from "./lib/dom.js";
+import { clearDrafts } from "./lib/drafts.js";
 import { icon } from "./lib/icons.js";
 import { signIn } from "./views/sign-in.js";
 
@@ -54,7 +55,7 @@ async function show(event) {
 
 async function signOut() {
   await api.post("/logout");
-  sessionStorage.clear();
+  await clearDrafts();
   location.replace("/");
 }
 
@@ -77,7 +78,7 @@ connection.addEventListener("signed-out", async () => {
   if (!(await signIn())) return;
   const now = await api.get("/me");
   if (me?.audience === now.audience) return connection.dispatchEvent(new Event("back"));
-  if (me) sessionStorage.clear();
+  if (me) await clearDrafts();
   location.reload();
 });
 

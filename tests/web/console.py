@@ -28,6 +28,7 @@ class Console:
     def tab_to(self, locator):
         """Reach a control with the Tab key alone."""
         expect(locator).to_be_visible()
+        expect(locator).to_be_enabled()
         for _ in range(120):
             if locator.evaluate("element => element === document.activeElement"):
                 return self.page.keyboard

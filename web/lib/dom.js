@@ -45,17 +45,67 @@ async function busy(control, action, report) {
   }
 }
 
-/** A failure of the action is shown as a toast. */
+/** Puts an error where it belongs, and brings that place on screen. */
+function showProblem(place, cause) {
+  place.replaceChildren(cause);
+  place.scrollIntoView({ block: "nearest" });
+}
+
+/** A failure of the action is shown as a toast, or in the open dialog, which would cover one. */
 export function button(label, action, props = {}) {
-  const onclick = (event) =>
-    busy(
-      element,
-      () => action(event),
-      (cause) => toast(cause, "bad"),
-    );
+  const report = (cause) => {
+    const place = element.closest("dialog[open]")?.querySelector("form > .problem:last-child");
+    if (place) showProblem(place, cause);
+    else toast(cause, "bad");
+  };
+  const onclick = (event) => element.ariaDisabled === "true" || busy(element, () => action(event), report);
   const element = h("button", { type: "button", ...props, onclick }, label);
   return element;
 }
+
+const SETTLE_MS = 700;
+let deciding = 0;
+
+function countDecisions(change) {
+  deciding += change;
+  for (const each of document.querySelectorAll("button[data-decides]")) each.ariaDisabled = deciding ? "true" : null;
+}
+
+/** A button that grants or refuses. After one, all rest for a moment, since the next question takes its place. */
+export function decision(label, action, props = {}) {
+  const decide = async () => {
+    countDecisions(1);
+    try {
+      await action();
+    } finally {
+      setTimeout(countDecisions, SETTLE_MS, -1);
+    }
+  };
+  return button(label, decide, { ...props, "data-decides": "", ariaDisabled: deciding ? "true" : null });
+}
+
+// The second half of a double click or tap must not press whatever has moved under the pointer since the first.
+const [DOUBLE_TAP_MS, DOUBLE_TAP_PIXELS] = [400, 24];
+let first = {};
+addEventListener(
+  "click",
+  (event) => {
+    if (!event.detail) return; // From a key or a script.
+    const control = event.target.closest("button, a");
+    const near = Math.hypot(event.x - first.x, event.y - first.y) < DOUBLE_TAP_PIXELS;
+    const second =
+      event.detail > 1 || (event.pointerType === "touch" && near && event.timeStamp - first.at < DOUBLE_TAP_MS);
+    if (second && control && first.control && control !== first.control) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else first = { control, x: event.x, y: event.y, at: event.timeStamp };
+  },
+  { capture: true },
+);
+// Nor must a held Enter press whatever gets the focus next.
+addEventListener("keydown", (event) => {
+  if (event.repeat && event.key === "Enter" && !event.target.matches("textarea")) event.preventDefault();
+});
 
 /** `submit` gets the values by name. Its failure is shown in the form, which keeps what was typed. */
 export function form(submit, ...content) {
@@ -68,7 +118,7 @@ export function form(submit, ...content) {
     busy(
       element,
       () => submit(values, element),
-      (cause) => problem.replaceChildren(cause),
+      (cause) => showProblem(problem, cause),
     );
   });
   return element;

@@ -3,13 +3,14 @@
 import { api, newId, url } from "../lib/api.js";
 import { channelName } from "../lib/channels.js";
 import { button, h, stylesheet, toast } from "../lib/dom.js";
+import { openDraft } from "../lib/drafts.js";
 import { icon } from "../lib/icons.js";
 import { composer } from "./chat/composer.js";
 import { follow } from "./chat/follow.js";
 import { gauge } from "./chat/gauge.js";
+import { lastUsed, remember } from "./chat/last-used.js";
 import { scroller } from "./chat/scroller.js";
 import { Transcript } from "./chat/transcript.js";
-import { undoButton } from "./chat/undo.js";
 
 const OPENERS = ["What can you do?", "Remember that I like short answers.", "Remind me to stretch in an hour."];
 
@@ -34,19 +35,22 @@ function welcome(me, suggest) {
 }
 
 export default async function (root, { me, signal, path }) {
-  const id = path[0] || me.mainSession;
+  const id = path[0] || (await lastUsed(me));
   const owner = me.role === "owner";
   const timeline = (query) => api.get(url`/sessions/${id}/timeline`, query);
-  let [page] = await Promise.all([timeline(), stylesheet("markdown"), stylesheet("chat-cards")]);
+  let [page, draft] = await Promise.all([timeline(), openDraft(id), stylesheet("markdown"), stylesheet("chat-cards")]);
   if (signal.aborted) return;
+  if (!path[0] && id !== me.mainSession) history.replaceState(null, "", url`#/chat/${id}`);
 
   const log = h("div", { class: "log", role: "log", ariaLabel: "Conversation" });
-  const [title, meter, box] = [h("h1", { class: "clip" }), gauge(), composer(id, root, me, signal)];
+  const [title, meter, box] = [h("h1", { class: "clip" }), gauge(), composer(id, draft, root, me, signal)];
   const [up, footer] = [h("a", { class: "badge", hidden: true }, "Parent chat"), h("footer")];
   const scroll = scroller([welcome(me, box.suggest), log], older, signal);
   // A guest has no list of chats to come back from, so theirs starts afresh in place.
   const fresh = () => (owner ? location.assign(`#/chat/web-${newId().slice(0, 16)}`) : box.command("/new"));
-  const actions = [up, meter.element, owner && undoButton(id), button([icon("add"), "New chat"], fresh)];
+  const review = async () => (await import("./chat/changes.js")).showChanges(id);
+  const changes = owner && button("Changes", review, { title: "See what this chat did to files, and undo it" });
+  const actions = [up, meter.element, changes, button([icon("add"), "New chat"], fresh)];
   root.append(h("header", title, actions), scroll.element, footer);
   box.element.addEventListener("sent", scroll.toEnd);
   let [transcript, oldest, newest] = [];
@@ -61,6 +65,7 @@ export default async function (root, { me, signal, path }) {
     const why = whyReadOnly(session, me);
     if (why) footer.replaceChildren(h("p", { class: "read-only" }, why));
     else if (!box.element.isConnected) footer.replaceChildren(box.element);
+    if (owner && !why && !session?.parent) remember(id, Boolean(session));
   }
 
   function take(event) {
@@ -73,7 +78,7 @@ export default async function (root, { me, signal, path }) {
   }
 
   function start() {
-    [transcript, oldest, newest] = [new Transcript(id, me)];
+    [transcript, oldest, newest] = [new Transcript(id, me, page.helpful)];
     describe(page);
     meter.show({ used: 0 });
     box.setWorking(false);
@@ -85,9 +90,9 @@ export default async function (root, { me, signal, path }) {
 
   async function older(prepend) {
     const asked = oldest;
-    const { events, more } = await timeline({ before: asked.seq });
+    const { events, more, helpful } = await timeline({ before: asked.seq });
     if (asked !== oldest) return;
-    const past = new Transcript(id, me);
+    const past = new Transcript(id, me, helpful);
     for (const event of events) past.apply(event);
     oldest = events[0] ?? oldest;
     prepend(() => log.prepend(past.element));
@@ -98,18 +103,21 @@ export default async function (root, { me, signal, path }) {
   async function resume() {
     const now = await timeline({ before: (newest?.seq ?? 0) + 1, limit: 1 });
     const same = now.revision === page.revision && now.events.at(-1)?.at === newest?.at;
-    if (!newest || same) return describe(now);
+    if (same) return describe(now);
+    const begun = page.session;
     page = await timeline();
-    if (!page.session) toast("This chat was deleted.");
+    if (begun && !page.session) toast("This chat was deleted.");
     start();
   }
 
   function live(event) {
+    if (box.element.isConnected) box.handBack(transcript.dropped(event));
     take(event);
     if (event.type === "inbound.accepted" && !page.session) timeline({ limit: 1 }).then(describe, () => {});
   }
 
   start();
   if (matchMedia("(pointer: fine)").matches) box.focus();
-  await follow(id, { after: () => newest?.seq ?? 0, resume, take: live, signal });
+  const place = () => ({ after: newest?.seq ?? 0, revision: page.revision });
+  await follow(id, { place, resume, take: live, signal });
 }

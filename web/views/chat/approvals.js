@@ -1,7 +1,7 @@
 // A call that waits for the owner.
 
 import { api, url } from "../../lib/api.js";
-import { button, h } from "../../lib/dom.js";
+import { decision, h } from "../../lib/dom.js";
 import { chatLink, markdown } from "./messages.js";
 import { argumentList } from "./tools.js";
 
@@ -21,8 +21,8 @@ export function approvalCard({ id, tool, arguments: values, reason, widens, sess
     settle(DECISIONS[approve ? "approved" : "denied"]);
   };
   const wider = [
-    task ? button("Allow for this task", decide(true, "task")) : button("Allow in this chat", decide(true, "chat")),
-    button("Always allow", decide(true, "always")),
+    task ? decision("Allow for this task", decide(true, "task")) : decision("Allow in this chat", decide(true, "chat")),
+    decision("Always allow", decide(true, "always")),
   ];
   const actions = h(
     "div",
@@ -30,9 +30,9 @@ export function approvalCard({ id, tool, arguments: values, reason, widens, sess
     h(
       "div",
       { class: "row" },
-      button("Allow once", decide(true, "once"), { class: "primary" }),
+      decision("Allow once", decide(true, "once"), { class: "primary" }),
       widens.length > 0 && wider,
-      button("Deny", decide(false, "once")),
+      decision("Deny", decide(false, "once")),
     ),
     widens.length > 0 &&
       h("small", `Allowing it for the ${task ? "task" : "chat"}, or always, covers: ${widens.join(", ")}.`),

@@ -13,7 +13,7 @@ function refusal(file, others) {
   return fits ? "" : `${file.name} was left out: ${MOST} files, of ${IN_ALL_MB} MB in all, can go at once.`;
 }
 
-export function attachments(area, box, report) {
+export function attachments(area, box, report, changed) {
   const list = h("div", { class: "row files" });
   const input = h("input", { type: "file", multiple: true, hidden: true });
   const chooser = button(drawing(CLIP), () => input.click(), { class: "quiet", ariaLabel: "Attach files" });
@@ -27,6 +27,7 @@ export function attachments(area, box, report) {
   function chip(file, at) {
     const remove = () => {
       set(files.toSpliced(at, 1));
+      changed();
       box.focus();
     };
     const remover = button(icon("close"), remove, { class: "quiet", ariaLabel: `Remove ${file.name}` });
@@ -36,6 +37,7 @@ export function attachments(area, box, report) {
   function add(more) {
     const causes = [...more].map((file) => refusal(file, files) || set([...files, file]));
     report(causes.find(Boolean) ?? "");
+    changed();
     box.focus();
   }
 

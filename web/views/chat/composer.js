@@ -5,6 +5,9 @@ import { button, h } from "../../lib/dom.js";
 import { drawing } from "../../lib/icons.js";
 import { attachments } from "./attachments.js";
 
+/** A touch keyboard has no Shift+Enter, so there Enter breaks the line and the button sends. */
+const touch = matchMedia("(pointer: coarse)");
+
 function post(sessionId, { id, text, files = [] }) {
   const fields = { sessionId, messageId: id, text, wait: false };
   if (!files.length) return api.post("/chat", fields);
@@ -14,13 +17,11 @@ function post(sessionId, { id, text, files = [] }) {
   return api.post("/chat", form);
 }
 
-export function composer(sessionId, area, me, signal) {
-  const key = `typed:${sessionId}`;
-  const kept = JSON.parse(sessionStorage.getItem(key)) ?? {};
+export function composer(sessionId, draft, area, me, signal) {
   const box = h("textarea", { rows: 1, ariaLabel: "Message", placeholder: `Write to ${me.agent}…` });
   const problem = h("p", { class: "problem", role: "alert" });
   const report = (cause) => problem.replaceChildren(cause);
-  const files = attachments(area, box, report);
+  const files = attachments(area, box, report, changed);
   const command = (text) => post(sessionId, { id: newId(), text });
   const halt = () => command("/stop").then(() => box.focus());
   const stop = button(drawing("M7 7h10v10H7z"), halt, { class: "stop", ariaLabel: "Stop", hidden: true });
@@ -33,9 +34,12 @@ export function composer(sessionId, area, me, signal) {
     h("div", { class: "box" }, files.controls, box, stop, go),
   );
   /** `doubtful` may have arrived though no answer came, so it keeps its id. */
-  let { doubtful } = kept;
+  let { doubtful } = draft;
   let [underway, queue] = [[], Promise.resolve()];
-  box.value = kept.text ?? "";
+  /** The messages with files that were sent from here, in case a stop hands one back. */
+  const withFiles = new Map();
+  box.value = draft.text;
+  files.set(draft.files);
 
   const joined = (messages) => [...messages.map((each) => each.text), box.value].filter(Boolean).join("\n");
   const names = (list) => list.map((file) => `${file.name} ${file.size}`).join();
@@ -63,11 +67,10 @@ export function composer(sessionId, area, me, signal) {
     if (box.value && box.isConnected) box.style.height = `${box.scrollHeight}px`;
     element.style.minHeight = "";
     element.classList.toggle("sending", underway.length > 0);
-    try {
-      sessionStorage.setItem(key, JSON.stringify({ text: joined(underway), doubtful: underway[0] ?? doubtful }));
-    } catch {
-      sessionStorage.removeItem(key); // Too long to store. It is still in the box.
-    }
+    const unsent = [...underway.flatMap((each) => each.files), ...files.get()];
+    draft
+      .save({ text: joined(underway), doubtful: underway[0] ?? doubtful, files: unsent })
+      .catch(() => unsent.length && report("The browser could not store the files, so send them before you leave."));
   }
 
   function fill(text, list) {
@@ -95,6 +98,7 @@ export function composer(sessionId, area, me, signal) {
     const messages = split();
     doubtful = null;
     underway.push(...messages);
+    for (const each of messages) if (each.files.length) withFiles.set(each.id, each);
     fill("", []);
     report("");
     element.dispatchEvent(new Event("sent"));
@@ -106,6 +110,7 @@ export function composer(sessionId, area, me, signal) {
   box.addEventListener("keydown", (event) => {
     // Safari ends a composition before its Enter arrives, and marks that key as 229.
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+    if (touch.matches && !event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
     send();
   });
@@ -121,7 +126,14 @@ export function composer(sessionId, area, me, signal) {
       fill(text, files.get());
       box.focus();
     },
+    /** Messages that a stop left unanswered go back into the box, ahead of what is being typed. */
+    handBack(messages) {
+      if (!messages.length) return;
+      const back = messages.map((each) => withFiles.get(each.id) ?? { text: each.text, files: [] });
+      fill(joined(back), [...back.flatMap((each) => each.files), ...files.get()]);
+    },
     setWorking(working) {
+      if (!working && !stop.hidden && !underway.length) withFiles.clear();
       stop.hidden = !working;
     },
     /** The stream can confirm a message whose own answer was lost. */
@@ -129,7 +141,7 @@ export function composer(sessionId, area, me, signal) {
       if (underway[0]?.id === id) underway[0].arrived = true;
       const rest = doubtful?.id === id ? after(doubtful) : null;
       if (rest === null) return;
-      const others = files.get().filter((file) => !doubtful.files.includes(file));
+      const others = files.get().filter((file) => !`,${doubtful.names},`.includes(`,${names([file])},`));
       doubtful = null;
       fill(rest, others);
       report("");

@@ -16,18 +16,18 @@ function listen(address, take, signal) {
   return new Promise((resolve) => {
     const [source, ended] = [new EventSource(address), new AbortController()];
     let watchdog = setTimeout(end, SILENCE_MS);
-    function end() {
+    function end(cause) {
       clearTimeout(watchdog);
       source.close();
       ended.abort();
-      resolve();
+      resolve(cause === "history.erased");
     }
     for (const type of TYPES) {
       source.addEventListener(type, ({ data }) => {
         clearTimeout(watchdog);
         watchdog = setTimeout(end, SILENCE_MS);
         // After forgetting, resuming reads the chat again.
-        if (type === "history.erased") end();
+        if (type === "history.erased") end(type);
         else take({ ...JSON.parse(data), type });
       });
     }
@@ -37,11 +37,12 @@ function listen(address, take, signal) {
   });
 }
 
-/** `resume` runs before each new attempt, and `after` gives the last event that was taken. */
-export async function follow(id, { after, resume, take, signal }) {
+/** `resume` runs before each new attempt, and `place` gives the last event that was taken, with the journal's revision. */
+export async function follow(id, { place, resume, take, signal }) {
   while (!signal.aborted) {
-    if (!document.hidden) await listen(ROOT + url`/sessions/${id}/events?html=true&after=${after()}`, take, signal);
-    await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+    const address = `${ROOT}${url`/sessions/${id}/events`}?html=true&${new URLSearchParams(place())}`;
+    const erased = !document.hidden && (await listen(address, take, signal));
+    if (!erased) await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
     if (document.hidden) await next(document, "visibilitychange", signal);
     while (!signal.aborted) {
       try {

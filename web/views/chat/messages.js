@@ -21,8 +21,13 @@ export const aside = (label, text, ...more) =>
 export function markdown(html) {
   const element = h("div", { class: "markdown" });
   element.innerHTML = html;
-  for (const wide of element.querySelectorAll("pre, table")) wide.tabIndex = 0;
+  for (const table of element.querySelectorAll("table")) {
+    const pane = h("div", { class: "table", tabIndex: 0 });
+    table.replaceWith(pane);
+    pane.append(table);
+  }
   for (const pre of element.querySelectorAll("pre")) {
+    pre.tabIndex = 0;
     const language = pre.querySelector("code")?.className.replace("language-", "");
     const copier = button([icon("copy"), "Copy"], () => copy(pre.textContent.replace(/\n$/, "")), {
       class: "quiet",
@@ -88,14 +93,27 @@ export function answer({ html, text, at, outcome }, label, files = []) {
   );
 }
 
-function memory({ id, label, text }) {
+/** A turn that no model answered. The service's own words are folded away, and what else the reply says is not. */
+export function failure({ text }, { error, advice }, files) {
+  const rest = text.replace(error, "").trim();
+  const content = [rest && h("p", { class: "plain" }, rest), files, h("p", advice), aside("Details", error)];
+  return h("div", { class: "answer failed stack" }, content);
+}
+
+function memory({ id, label, text }, marks) {
   const vote = (helpful, ariaLabel) => {
     const give = async () => {
       if (control.ariaPressed === "true") return;
       await api.post(url`/memory/${id}/feedback`, { helpful });
+      marks[id] = helpful;
       for (const each of votes) each.ariaPressed = each === control;
     };
-    const props = { class: helpful ? "quiet" : "quiet down", ariaLabel, title: ariaLabel, ariaPressed: false };
+    const props = {
+      class: helpful ? "quiet" : "quiet down",
+      ariaLabel,
+      title: ariaLabel,
+      ariaPressed: marks[id] === helpful,
+    };
     const control = button(drawing(THUMB), give, props);
     return control;
   };
@@ -103,8 +121,13 @@ function memory({ id, label, text }) {
   return h("li", h("div", { class: "grow" }, h("p", text), h("small", label)), votes);
 }
 
-export function recalled(records) {
+/** `marks` says, by id, whether a memory was marked as helpful. */
+export function recalled(records, marks) {
   const label = `Recalled ${records.length} ${records.length === 1 ? "memory" : "memories"}`;
-  const list = h("ul", { class: "list" }, records.map(memory));
+  const list = h(
+    "ul",
+    { class: "list" },
+    records.map((each) => memory(each, marks)),
+  );
   return h("details", { class: "aside recalled" }, h("summary", icon("memory"), label), list);
 }

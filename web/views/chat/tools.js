@@ -17,7 +17,7 @@ export function parsed(json) {
 }
 
 /** Characters that would hide or reorder text are spelled out, so what is approved is what was read. */
-const visible = (value) =>
+export const visible = (value) =>
   (typeof value === "string" ? value : JSON.stringify(value, null, 2)).replace(
     UNSEEN,
     (each) => `\\u{${each.codePointAt(0).toString(16)}}`,

@@ -2,7 +2,7 @@
 
 import { h } from "../../lib/dom.js";
 import { approvalCard, approvalElsewhere, DECISIONS } from "./approvals.js";
-import { answer, aside, bubble, chatLink, markdown, note, recalled, sentFile } from "./messages.js";
+import { answer, aside, bubble, chatLink, failure, markdown, note, recalled, sentFile } from "./messages.js";
 import { parsed, toolCard } from "./tools.js";
 
 const SOURCES = {
@@ -17,7 +17,7 @@ export class Transcript {
   element = h("div", { class: "entries" });
   #draft = h("div", { class: "draft", ariaBusy: "true" });
   /** Why the answer is late. It goes when the turn moves on. */
-  #delay = h("p", { class: "note", role: "status", hidden: true });
+  #delay = h("div", { class: "note", role: "status", hidden: true });
   #dots = h("div", { class: "dots", role: "img", ariaLabel: "Working", hidden: true }, h("i"), h("i"), h("i"));
   /** The answer that is being written. It stays last, whatever else arrives meanwhile. */
   tail = h("div", { class: "tail" }, this.#draft, this.#delay, this.#dots);
@@ -28,8 +28,19 @@ export class Transcript {
   #held = new Map();
   #elsewhere = [];
 
-  constructor(id, me) {
-    Object.assign(this, { id, me });
+  /** People's messages, by id, that began no turn and that the model has not replied to yet. */
+  #queued = new Map();
+  /** Why no model answered the running turn. */
+  #failure = null;
+
+  constructor(id, me, helpful) {
+    Object.assign(this, { id, me, helpful });
+  }
+
+  /** The queued messages that this event, once applied, leaves without an answer. */
+  dropped({ type, outcome, answers }) {
+    if (type !== "reply.queued" || outcome !== "stopped") return [];
+    return answers.filter((id) => this.#queued.has(id)).map((id) => this.#queued.get(id).message);
   }
 
   get working() {
@@ -53,14 +64,17 @@ export class Transcript {
         return this.#inbound(event);
       case "turn.started":
         this.#turn = event.messageId;
+        this.#queued.delete(event.messageId);
         return null;
       case "turn.ended":
         return this.#endTurn();
       case "context.attached":
-        return event.recalled.length > 0 && recalled(event.recalled);
+        for (const [id, each] of this.#queued) each.read ||= event.messageIds.includes(id);
+        return event.recalled.length > 0 && recalled(event.recalled, this.helpful);
       case "model.failed":
-        return this.#setDelay(event.attempt ? [event.provider, event.error].filter(Boolean).join(": ") : "");
+        return this.#failed(event);
       case "model.replied":
+        for (const [id, { read }] of this.#queued) if (read) this.#queued.delete(id);
         this.#setDelay("");
         for (const call of event.message.calls) this.#arguments.set(call.id, call.arguments);
         if (event.message.calls.length) this.#setDraft("");
@@ -93,8 +107,18 @@ export class Transcript {
     }
   }
 
-  #setDelay(text) {
-    Object.assign(this.#delay, { textContent: text, hidden: !text });
+  #failed(event) {
+    const { attempt, provider, error, advice } = event;
+    this.#failure = advice ? event : null;
+    // Only the owner's chats name the provider, and only they get its words. A wait is told in the daemon's own.
+    if (!attempt) this.#setDelay("");
+    else if (!provider || error.startsWith("Waiting ")) this.#setDelay(error);
+    else this.#setDelay(aside("The model did not answer. Trying again…", `${provider}: ${error}`));
+  }
+
+  #setDelay(content) {
+    this.#delay.replaceChildren(content);
+    this.#delay.hidden = !content;
   }
 
   #setDraft(html) {
@@ -105,7 +129,11 @@ export class Transcript {
   #inbound(event) {
     const { source, text, sender, origin } = event.message;
     if (source === "notice" || event.command === "stop") return null;
-    if (source === "person") return bubble(event, this.me);
+    if (source === "person") {
+      const element = bubble(event, this.me);
+      if (!event.command) this.#queued.set(event.message.id, { message: event.message, element });
+      return element;
+    }
     if (source === "overheard") return note(h("b", sender.name || sender.id), " ", text);
     return aside(SOURCES[source], text, source === "child" && chatLink(origin, "Open the sub-agent"));
   }
@@ -114,7 +142,7 @@ export class Transcript {
     for (const card of this.#running.values()) card.abandon();
     for (const card of this.#held.values()) card.settle();
     for (const each of [this.#running, this.#held, this.#arguments]) each.clear();
-    this.#turn = null;
+    this.#turn = this.#failure = null;
     this.#setDelay("");
     this.#setDraft("");
   }
@@ -144,12 +172,13 @@ export class Transcript {
 
   #reply(event) {
     if (event.answers.includes(this.#turn)) this.#setDraft("");
-    if (event.files.length)
-      return answer(
-        event,
-        null,
-        event.files.map((file) => sentFile(this.id, file)),
-      );
+    for (const { id } of this.dropped(event)) this.#queued.get(id).element.append(h("small", "Not answered"));
+    for (const id of event.answers) this.#queued.delete(id);
+    if (event.partial)
+      this.element.append(answer({ ...event, text: event.partial, html: event.partialHtml }, "Unfinished"));
+    const files = event.files.map((file) => sentFile(this.id, file));
+    if (event.outcome === "failed" && this.#failure) return failure(event, this.#failure, files);
+    if (files.length) return answer(event, null, files);
     if (!event.text || this.#held.has(event.approval)) return null;
     if (event.outcome === "stopped") return note(event.text);
     if (!event.approval) return answer(event);

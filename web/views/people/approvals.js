@@ -1,7 +1,7 @@
 // Calls that wait for the owner, and what earlier approvals still allow.
 
 import { api, url } from "../../lib/api.js";
-import { button, h } from "../../lib/dom.js";
+import { button, decision, h } from "../../lib/dom.js";
 import { relative } from "../../lib/format.js";
 import { row, section } from "../../lib/rows.js";
 
@@ -16,7 +16,7 @@ const visible = (text) =>
 
 function call(approval, refresh) {
   const decide = (label, approve, chosen, props) =>
-    button(label, () => api.post(url`/approvals/${approval.id}`, { approve, scope: chosen }).finally(refresh), props);
+    decision(label, () => api.post(url`/approvals/${approval.id}`, { approve, scope: chosen }).finally(refresh), props);
   const scope = approval.task ? "task" : "chat";
   const widens = approval.widens.length > 0;
   return h(

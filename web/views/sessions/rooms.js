@@ -78,6 +78,7 @@ export async function room(name, signal) {
   const leave = () => location.assign("#/sessions/rooms");
   const draw = (found, refresh) => [
     h("ul", { class: "list" }, roomRow(found, `#${name}`, refresh, leave)),
+    h("div", h("a", { class: "button primary", href: url`#/chat/${found.sessionId}` }, `Write in #${name}`)),
     section(
       "Threads",
       found.threads.map((each) =>
