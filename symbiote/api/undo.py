@@ -1,7 +1,7 @@
 """Checkpoints, and taking back what a turn did to files."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Literal
 
 from aiohttp import web
@@ -9,6 +9,7 @@ from pydantic import StrictInt
 from typing_extensions import TypedDict
 
 from symbiote.agent.runtime.agent import Agent
+from symbiote.api.parsing import Query
 from symbiote.api.routing import Routes
 from symbiote.api.wire import use
 from symbiote.config.load import Config
@@ -23,6 +24,10 @@ routes = Routes()
 
 class Which(Section):
     checkpoint: StrictInt | None = None
+    session_id: str | None = None
+
+
+class CheckpointsQuery(Query):
     session_id: str | None = None
 
 
@@ -62,9 +67,10 @@ class UndoneView(TypedDict):
 
 
 @routes.get("/api/v1/checkpoints")
-async def checkpoints(request: web.Request) -> CheckpointList:
+async def checkpoints(request: web.Request, query: CheckpointsQuery) -> CheckpointList:
     """The turns that changed files, newest first. One with no sessionId is an undo."""
-    return {"checkpoints": [_shown(each) for each in await use(request, Checkpoints).listing()]}
+    found = await use(request, Checkpoints).listing(query.session_id, _runs(request, query.session_id))
+    return {"checkpoints": [_shown(each) for each in found]}
 
 
 @routes.get("/api/v1/checkpoints/{id}")
@@ -92,7 +98,7 @@ async def changes(request: web.Request) -> CheckpointChanges:
 async def undo(request: web.Request, body: Which) -> UndoneView:
     """Take back a checkpoint: by default the last turn that changed files, in that session or in any."""
     root = use(request, Workspace).root
-    runs = use(request, Agent).session(body.session_id).state.outcomes if body.session_id else {}
+    runs = _runs(request, body.session_id)
     result = await use(request, Checkpoints).undo(secrets.token_hex(8), body.checkpoint, body.session_id, runs)
 
     def names(paths: Iterable[str]) -> list[str]:
@@ -107,6 +113,11 @@ async def undo(request: web.Request, body: Which) -> UndoneView:
         "failed": names(result.failed),
         "redo": result.redo,
     }
+
+
+def _runs(request: web.Request, session_id: str | None) -> Container[str]:
+    """Among these ids are those of the runs that have reported to the chat."""
+    return use(request, Agent).session(session_id).state.outcomes if session_id else ()
 
 
 def _shown(it: Checkpoint) -> CheckpointView:

@@ -20,7 +20,8 @@ def console(request, browser):
     """A page at a phone's width in the light theme, or a desktop's in the dark. No error may reach its console."""
     if not AXE.exists():
         pytest.skip("needs axe-core: run npm install")
-    console = Console(browser, *request.param)
+    width, theme, *touch = request.param
+    console = Console(browser, width, theme, has_touch=bool(touch))
     yield console
     console.page.context.close()
     assert not console.errors

@@ -123,6 +123,7 @@ def test_a_turns_changes_are_shown_and_undone(agent, model, console):
     agent.say("#tidy")
     (agent.workspace / "notes.txt").write_text("mine")
     page = console.open(agent, "chat")
+    assert agent.http.get("checkpoints?sessionId=another").json() == {"checkpoints": []}
     press(console, "Changes")
     rows = page.get_by_role("dialog").get_by_role("listitem")
     expect(rows).to_contain_text(["changed since", "Added<b>new.txt", "Removedold.pngIt is not text", "Changedplan.md"])
@@ -139,7 +140,7 @@ def test_a_turns_changes_are_shown_and_undone(agent, model, console):
     assert [agent.http.get(f"checkpoints/{each}").status_code for each in ("99", "x", "9" * 30)] == [404] * 3
 
 
-@pytest.mark.parametrize("console", [(390, "dark", True)], ids=["touch"], indirect=True)
+@pytest.mark.parametrize("console", [(390, "dark", "touch")], ids=["touch"], indirect=True)
 def test_on_a_touch_screen(agent, model, console):
     row = "| Tomatoes in the south bed | Water three times a week | Four litres each time | Harvest in late August |"
     model.default = f"| Crop | When | How much | Then |\n|-|-|-|-|\n{row}\n{row}"

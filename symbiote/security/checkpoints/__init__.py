@@ -131,9 +131,9 @@ class Checkpoints:
         except StorageError:
             return False
 
-    async def listing(self) -> list[Checkpoint]:
-        """Newest first."""
-        return await self._do(lambda recorder: recorder.store.checkpoints()) if self._used else []
+    async def listing(self, session_id: str | None = None, runs: Container[str] = ()) -> list[Checkpoint]:
+        """Newest first: all, or those that `undo` chooses among for that chat."""
+        return await self._do(lambda recorder: recorder.listing(session_id, runs)) if self._used else []
 
     async def review(self, number: int) -> "tuple[Checkpoint, list[Reviewed]]":
         """What that checkpoint changed, file by file."""

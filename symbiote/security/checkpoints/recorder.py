@@ -141,18 +141,16 @@ class Recorder:
         self.untold.discard(session_id)
         return {number: changes for number, changes in found.items() if changes}
 
+    def listing(self, session_id: str | None, runs: Container[str]) -> list[Checkpoint]:
+        return [each for each in self.store.checkpoints() if self._is_of(each, session_id, runs)]
+
     def choose(self, number: int | None, session_id: str | None, request: str, runs: Container[str] = ()) -> Checkpoint:
         """A request that is made again after a crash gets the same checkpoint, and not the one before it."""
         number = self.store.undone_by(request) or number
         for each in self.store.checkpoints():
             if each.id == number:
                 return each
-            if (
-                number is None
-                and each.session_id
-                and not each.undone
-                and (session_id in (None, each.session_id) or self.store.turn_of(each.id).id in runs)
-            ):
+            if number is None and each.session_id and not each.undone and self._is_of(each, session_id, runs):
                 return each
         if number is not None:
             raise NotFound(f"There is no checkpoint {number}. Old ones are dropped.")
@@ -197,6 +195,9 @@ class Recorder:
     def prune(self) -> None:
         self.store.prune()
         self.grown = False
+
+    def _is_of(self, checkpoint: Checkpoint, session_id: str | None, runs: Container[str]) -> bool:
+        return session_id in (None, checkpoint.session_id) or self.store.turn_of(checkpoint.id).id in runs
 
     def _label(self, path: str, status: os.stat_result) -> bool:
         return self._restored[path] if path in self._restored else self._is_untrusted(path, status)

@@ -44,12 +44,16 @@ async function undo(checkpoint) {
     await undo(redo);
     target.closest("dialog").close();
   };
-  notice("Undone", [text.split("\n").map(paragraph), redo && button("Take this undo back", again)]);
+  // The report takes the focus, so that one Enter too many does not take the undo back.
+  const report = h("div", { class: "stack report", tabIndex: -1, autofocus: true }, text.split("\n").map(paragraph));
+  notice("Undone", [report, redo && h("div", button("Take this undo back", again))]);
 }
 
 export async function showChanges(sessionId) {
-  const [{ checkpoints }] = await Promise.all([api.get("/checkpoints"), stylesheet("chat-changes")]);
-  const turns = checkpoints.filter((each) => each.sessionId === sessionId);
+  const [{ checkpoints: turns }] = await Promise.all([
+    api.get("/checkpoints", { sessionId }),
+    stylesheet("chat-changes"),
+  ]);
   if (!turns.length) return notice("Changes", h("p", "No recent turn in this chat has changed a file."));
 
   const option = ({ id, at, files, undone }) =>
