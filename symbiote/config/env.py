@@ -15,8 +15,12 @@ TOKEN = "SYMBIOTE_TOKEN"
 
 
 def read_env(path: Path) -> dict[str, str]:
+    return parse_env(read_text(path) if path.exists() else "", path)
+
+
+def parse_env(content: str, path: Path) -> dict[str, str]:
     values = {}
-    for binding in parse_stream(io.StringIO(read_text(path) if path.exists() else "")):
+    for binding in parse_stream(io.StringIO(content)):
         if binding.error or (binding.key and binding.value is None):
             text = binding.original.string
             line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
@@ -33,11 +37,21 @@ def with_environment(stored: dict[str, str]) -> dict[str, str]:
 
 def write_env(path: Path, name: str, value: str) -> None:
     """Set one name, keep every other line, and leave the file readable by its owner alone."""
-    bindings = parse_stream(io.StringIO(read_text(path) if path.exists() else ""))
-    kept = "".join(each.original.string for each in bindings if each.key != name).rstrip("\n")
-    if not value.replace("-", "").replace("_", "").isalnum():
+    replace_file(path, with_variable(read_text(path) if path.exists() else "", name, value).encode())
+
+
+def with_variable(content: str, name: str, value: str) -> str:
+    """The text of .env with this name set, or without it if the value is empty."""
+    if "\0" in value:
+        raise Invalid(f"{name}: a variable cannot hold a null character.")
+    kept = "".join(each.original.string for each in parse_stream(io.StringIO(content)) if each.key != name)
+    if not value:
+        return kept
+    if "\r" in value:  # Only as an escape does it survive the reading of lines.
+        value = '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\r", "\\r") + '"'
+    elif not value.replace("-", "").replace("_", "").isalnum():
         value = "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
-    replace_file(path, f"{kept}\n{name}={value}\n".lstrip("\n").encode())
+    return "\n".join([kept.rstrip("\n"), f"{name}={value}\n"]).lstrip("\n")
 
 
 def ensure_token(home: Home) -> None:

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -39,6 +40,10 @@ class Draft:
         with suppress(FileNotFoundError):
             os.unlink(self._path, dir_fd=self._dir_fd)
 
+    def copy_mode(self, path: Path) -> None:
+        with suppress(FileNotFoundError):
+            os.chmod(self._path, stat.S_IMODE(path.stat().st_mode), dir_fd=self._dir_fd)
+
     def sync(self) -> None:
         self.file.flush()
         sync_file(self.file.fileno())
@@ -59,22 +64,28 @@ def is_draft(name: str) -> bool:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, keep_mode: bool = False) -> Iterator[BinaryIO]:
     """A file of mode 0600 that takes the place of `path` once the block has ended well."""
     path = path.resolve()
     with Draft(path.parent) as draft:
         yield draft.file
+        if keep_mode:
+            draft.copy_mode(path)
         draft.commit(path)
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    with replacing(path) as file:
+def replace_file(path: Path, content: bytes, keep_mode: bool = False) -> None:
+    with replacing(path, keep_mode) as file:
         file.write(content)
 
 
 def write_json(path: Path, value: object) -> None:
+    replace_file(path, json_bytes(value), keep_mode=True)
+
+
+def json_bytes(value: object) -> bytes:
     """Laid out for a person to edit."""
-    replace_file(path, f"{json.dumps(value, indent=2, ensure_ascii=False)}\n".encode())
+    return f"{json.dumps(value, indent=2, ensure_ascii=False)}\n".encode()
 
 
 def sync_file(descriptor: int) -> None:

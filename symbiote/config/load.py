@@ -38,6 +38,8 @@ class Config:
     """For each MCP server whose entry names a variable that is not set, the cause."""
     opened: dict[type, Any] = field(default_factory=dict, repr=False, compare=False)
     """What all who hold this Config must share, by type. `open_storage` keeps the storage here."""
+    over: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """The keys that take the place of the file's for this run."""
 
     @property
     def token(self) -> str:
@@ -51,9 +53,13 @@ class Config:
 def load(home: Home, path: Path | None = None, over: Mapping[str, Any] | None = None) -> Config:
     """The keys of `over` take the place of the file's."""
     stored = read_env(home.env)
-    env = with_environment(stored)
     file = (path or home.settings).absolute()
-    written = read_settings(file) if path or file.exists() else {}
+    return build_config(home, file, read_settings(file) if path or file.exists() else {}, stored, over or {})
+
+
+def build_config(home: Home, file: Path, written: Any, stored: dict[str, str], over: Mapping[str, Any]) -> Config:
+    """From what the settings file and .env hold, or would hold."""
+    env = with_environment(stored)
     expander = _Expander(env, home.env)
     try:
         raw = expander.expand({**written, **over} if over and isinstance(written, dict) else written, "")
@@ -70,12 +76,15 @@ def load(home: Home, path: Path | None = None, over: Mapping[str, Any] | None = 
     ]
     secrets += [*Proxies(stored).secrets(), *Proxies(env).secrets()]
     secrets += [secret for calendar in settings.calendars.values() for secret in calendar.secrets()]
-    return Config(home, file, settings, env, Redactor([*secrets, *_secrets_in(raw)]), expander.unset)
+    return Config(home, file, settings, env, Redactor([*secrets, *_secrets_in(raw)]), expander.unset, over=over)
 
 
 def read_settings(path: Path) -> Any:
     """The file's JSON as written, with ${NAME} left in place."""
+    return parse_settings(read_text(path), path)
 
+
+def parse_settings(text: str, path: Path) -> Any:
     def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         value: dict[str, Any] = {}
         for key, item in pairs:
@@ -85,7 +94,7 @@ def read_settings(path: Path) -> Any:
         return value
 
     try:
-        return json.loads(read_text(path).rstrip() or "{}", object_pairs_hook=once_each)
+        return json.loads(text.rstrip() or "{}", object_pairs_hook=once_each)
     except json.JSONDecodeError as error:
         raise Invalid(
             f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. "
@@ -117,6 +126,8 @@ class _Expander:
 
         if key.count(".") + key.count("[") > 32:
             raise Invalid("it is nested too deeply to be settings")
+        if key == "mcpServers" and not isinstance(value, dict):
+            return value  # It is reported as one unusable server, whatever it holds.
         if isinstance(value, dict):
             return {
                 name: self.expand(item, f"{key}.{name}".lstrip("."), name if key == "mcpServers" else server)
