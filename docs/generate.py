@@ -82,7 +82,7 @@ def routes_table() -> str:
             takes = [f"`?{each['name']}`" for each in route.get("parameters", ()) if each["in"] == "query"]
             if body := route.get("requestBody", {}).get("content", {}).get("application/json"):
                 model = whole["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
-                takes.append(f"`{{{', '.join(model['properties'])}}}`")
+                takes.append(f"`{{{', '.join(model.get('properties', ['…']))}}}`")
             cells = f"`{method.upper()} {path}`", who, " ".join(takes), route["summary"]
             lines.append(_row(*cells))
     return "\n".join(lines)

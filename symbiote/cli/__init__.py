@@ -12,6 +12,7 @@ from symbiote.core.errors import SymbioteError
 # Each is a module of this package that holds a click command of the same name.
 COMMANDS = (
     "init",
+    "config",
     "login",
     "start",
     "stop",

@@ -92,7 +92,10 @@ def _change(key: str, value: str | None, path: Path | None) -> None:
             answer = client.post("settings/key", {"key": key, "value": value})
         else:
             answer = client.post("settings/env", {"name": variable, "value": value or ""})
-        notes = [*answer["notes"], *(f"{each} takes effect after `symbiote restart`." for each in answer["restartNeeded"])]
+        notes = [
+            *answer["notes"],
+            *(f"{each} takes effect after `symbiote restart`." for each in answer["restartNeeded"]),
+        ]
     elif variable is None:
         notes = file.change(file.setting(key, value)).notes
     else:

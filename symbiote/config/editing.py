@@ -171,7 +171,9 @@ class SettingsFile:
             return False
         except Invalid as error:
             old, new = (set(re.findall(r"[\w$-]+", text)) for text in (self.cause(error), cause))
-        keys = [key for key, _ in (*leaves(before), *leaves(written)) if value_at(before, key) != value_at(written, key)]
+        keys = [
+            key for key, _ in (*leaves(before), *leaves(written)) if value_at(before, key) != value_at(written, key)
+        ]
         return bool(keys) and all((old - new).intersection(key) for key in keys if value_at(written, key) != {})
 
 

@@ -115,7 +115,11 @@ def locate(text: str, written: Any, channel_model: Callable[[str], type[BaseMode
         if origin is list or (kind is Any and isinstance(here, list)):
             if not re.fullmatch(r"[0-9]{1,6}", name):
                 raise Invalid(f"{dotted(key)} is a list. Name an entry by its number, as in {dotted(key)}.0.")
-            key, kind, default = (*key, int(name)), get_args(kind)[0] if origin else Any, value_at(default, (int(name),))
+            key, kind, default = (
+                (*key, int(name)),
+                get_args(kind)[0] if origin else Any,
+                value_at(default, (int(name),)),
+            )
         elif name in fields:
             key, kind = (*key, name), fields[name].annotation
             default = None if fields[name].is_required() else fields[name].get_default(call_default_factory=True)

@@ -9,7 +9,7 @@ from typing import Any
 from symbiote.config.editing import TRIES, Catalog, Edit, SettingsFile
 from symbiote.config.env import TOKEN
 from symbiote.config.load import Config
-from symbiote.config.reload import Reloader
+from symbiote.config.reload import Prepared, Reloader
 from symbiote.core.errors import Conflict, Invalid, SymbioteError
 from symbiote.core.redact import Redactor
 
@@ -32,13 +32,13 @@ class LiveSettings:
         self._config, self._reloader, self._tell_owner = config, reloader, tell_owner
         self._lock = asyncio.Lock()
         self._problem = ""
+        self._waiting: list[str] = []
         self._seen = self._stamps()
-        self._had_file = config.path.exists()
+        self._had_file = config.path.exists() and config.path.stat().st_size > 0
         self._applied: tuple[str, str] | None = None
 
     def problems(self) -> list[str]:
-        waiting = self._reloader().restart_needed
-        return [*filter(None, [self._problem]), *([_needs_restart(waiting)] if waiting else [])]
+        return [*filter(None, [self._problem]), *([_needs_restart(self._waiting)] if self._waiting else [])]
 
     async def change(self, edit: Edit, variables: Mapping[str, str] | None = None) -> Changed:
         """Raises Invalid and changes nothing if a value is wrong. A caller who hangs up does not leave it half done."""
@@ -71,18 +71,22 @@ class LiveSettings:
                 for secret in change.secrets:
                     self._config.redact.add(secret)
                 if prepared:
-                    await prepared.apply()
-                    self._problem, self._applied = "", change.texts
-                self._had_file = self.file.path.exists()
-                return Changed(change.shown, self._reloader().restart_needed, change.notes)
+                    await self._apply(prepared, change.texts)
+                return Changed(change.shown, self._waiting, change.notes)
         raise Conflict(f"{self.file.path} keeps changing. Try again.")
 
+    async def _apply(self, prepared: Prepared, texts: tuple[str, str]) -> None:
+        await prepared.apply()
+        self._problem, self._applied, self._waiting = "", texts, prepared.restart_needed
+        self._had_file = bool(texts[0])
+
     async def _follow(self) -> None:
-        waited = self._reloader().restart_needed
+        waited = self._waiting
         try:
             texts = await asyncio.to_thread(self.file.texts)
             if texts != self._applied:
-                await (await self._reloader().prepare(await asyncio.to_thread(self._load, texts))).apply()
+                config = await asyncio.to_thread(self._load, texts)
+                await self._apply(await self._reloader().prepare(config), texts)
                 log.info("The edited settings are in use.")
         except SymbioteError as error:
             self._report(str(error))
@@ -90,8 +94,8 @@ class LiveSettings:
             log.exception("The edited settings could not be applied.")
             self._report("The log has the cause.")
         else:
-            self._problem, self._applied, self._had_file = "", texts, self.file.path.exists()
-            if waiting := [key for key in self._reloader().restart_needed if key not in waited]:
+            self._problem = ""
+            if waiting := [key for key in self._waiting if key not in waited]:
                 self._tell_owner(_needs_restart(waiting))
 
     def _load(self, texts: tuple[str, str]) -> Config:

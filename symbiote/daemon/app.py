@@ -16,6 +16,7 @@ from symbiote.agent.runtime.inbox import ChannelInbox
 from symbiote.api.guard import EVERY_ADDRESS
 from symbiote.api.server import make_app
 from symbiote.channels.supervisor import Services
+from symbiote.config.live import LiveSettings
 from symbiote.config.load import Config
 from symbiote.core.agents import Definition
 from symbiote.core.errors import Invalid, SymbioteError
@@ -76,6 +77,7 @@ class Daemon:
             self.agent.start((*chores(self.services), *more_chores))
             self._stops.push_async_callback(use(Runs).close)
             self._keep(use(Clock).run())
+            self._keep(use(LiveSettings).watch())
             self._keep(use(MailWatch).run())
             if use(Models) is self.chain:
                 self._keep(self._warm_up())

@@ -96,7 +96,7 @@ class Policy:
         name = call.tool.name
         if name in self.settings.ask:
             yield Concern(f"tools.ask names {name}", f"tool {name}", taint=False)
-        if call.tool.traits.ask:
+        if call.tool.traits.ask or reach.in_owners_name:
             yield Concern(f"{name} always asks", taint=False)
         if context.chat.shared and context.sender.is_owner and not reach.public:
             reason = "it uses your private data or acts for you, in a shared chat"

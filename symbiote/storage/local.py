@@ -6,7 +6,16 @@ from pathlib import Path
 INDEX = "index"
 CODE = "code"
 """The model writes below this one, so nothing there is taken for a store."""
-RUNTIME = ("logs", "daemon.json", "daemon.gate", "daemon.lock", "ollama.lock", "backup.lock", "backup.tmp")
+RUNTIME = (
+    "logs",
+    "daemon.json",
+    "daemon.gate",
+    "daemon.lock",
+    "ollama.lock",
+    "backup.lock",
+    "backup.tmp",
+    "settings.lock",
+)
 
 
 @dataclass(frozen=True)

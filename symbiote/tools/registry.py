@@ -40,6 +40,7 @@ MODULES = [
     "symbiote.tools.schedule",
     "symbiote.tools.mail_rule",
     "symbiote.tools.calendar.tools",
+    "symbiote.tools.settings",
     "symbiote.tools.reopen",
     "symbiote.tools.discovery",
 ]
@@ -182,7 +183,7 @@ class Toolbox:
 
     def _named(self, sender: Person) -> frozenset[str]:
         grants = self._settings.grants
-        return frozenset([*grants.get("*", ()), *grants.get(sender.id, ())])
+        return frozenset([*grants.get("*", ()), *grants.get(sender.id, ())]) - {"settings"}
 
     def _deferred(self, name: str, sender: Person) -> bool:
         """Without the pair, a tool that is not offered could never be found."""

@@ -143,5 +143,8 @@ def test_real_answers_have_the_described_shapes(agent, model):
     check("DELETE", "hooks/{id}", hook["id"])
     check("DELETE", "sessions/{id}", "other")
     check("POST", "login", json={"token": check("POST", "tokens", json={"user": "ida"})["token"]})
+    check("PATCH", "settings", json={"name": "Marvin"})
+    check("POST", "settings/key", json={"key": "budget.dailyUsd", "value": "5"})
+    check("POST", "settings/env", json={"name": "SOME_TOKEN", "value": "some-long-value"})
     check("POST", "logout")
     assert described - checked == NEED_A_PHONE_OR_A_FIRST_RUN

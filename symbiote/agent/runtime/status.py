@@ -69,6 +69,7 @@ class StatusMonitor:
     channels: Mapping[str, Channel]
     servers: Mapping[str, Callable[[], ServerStatus]] = field(default_factory=dict)
     mail: Account | None = None
+    settings_problems: Callable[[], list[str]] = list
     started: float = field(default_factory=time.monotonic)
 
     def status(self) -> Status:
@@ -77,6 +78,7 @@ class StatusMonitor:
         waiting, unsent = sum(len(each.waiting) for each in states), sum(len(each.unsent) for each in states)
         providers = [replace(each, detail=redact(each.detail)) for each in self.chain.status()]
         problems = [f"Damaged journal lines were set aside in {path}." for path in self.agent.sessions.damaged()]
+        problems += self.settings_problems()
         problems += self.ledger.blocked() + self.ledger.problems() + too_long(self.workspace)
         problems += self.mail.problems() if self.mail else []
         problems += filter(None, [self.store.status().get("problem")])

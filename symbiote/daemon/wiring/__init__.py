@@ -13,6 +13,7 @@ from symbiote.daemon.wiring.checkpoints import add_checkpoints
 from symbiote.daemon.wiring.registry import ServiceRegistry
 from symbiote.daemon.wiring.schedule import add_schedule
 from symbiote.daemon.wiring.secrets import add_secrets
+from symbiote.daemon.wiring.settings import add_settings
 from symbiote.daemon.wiring.storage import add_storage
 from symbiote.daemon.wiring.tools import add_tools
 from symbiote.security.people import People
@@ -33,5 +34,6 @@ def wire(
     add_agent(parts, config)
     add_schedule(parts, config)
     parts.add(Guard(config, parts.use(People), parts.use(Storage)))
+    add_settings(parts, config)
     parts.seal()
     return parts
