@@ -154,3 +154,10 @@ def test_times_follow_the_browser(console, agent):
     expect(page.locator(".next")).to_contain_text(" 9:00")
     assert "T00:00:00" in agent.http.get("tasks").json()["tasks"][0]["nextRun"]
     check(console, "zone")
+    console.open(agent, "schedule/heartbeat")
+    expect(page.get_by_role("button", name="Use Asia/Tokyo")).to_be_visible()
+    press(console, "Change rhythm")
+    press(console, "Save")
+    expect(page.get_by_text("The time zone is now Asia/Tokyo")).to_be_visible()
+    expect(page.get_by_role("button", name="Use Asia/Tokyo")).to_have_count(0)
+    assert agent.http.get("settings").json()["timezone"] == "Asia/Tokyo"
