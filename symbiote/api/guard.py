@@ -59,11 +59,20 @@ class Guard:
         self._guesses = RateLimit(GUESSES_A_MINUTE)
         self._requests = {role: RateLimit(most) for role, most in REQUESTS_A_MINUTE.items()}
         self._visits: set[_Visit] = set()
-        settings = config.settings
-        self._uploads = RateLimit(settings.guests.messages_per_minute)
+        self._uploads = RateLimit(config.settings.guests.messages_per_minute)
         self._token = config.token.encode()
+        self._listens_on = config.settings.web_host.lower()
+        self.follow(config)
+
+    def follow(self, config: Config) -> None:
+        settings, token = config.settings, config.token.encode()
+        self._peers.settings = settings.ipc
+        self._uploads.per_minute = settings.guests.messages_per_minute
         self._public = urlsplit(settings.public_url or "")
-        self._hosts = {"localhost", settings.web_host.lower(), self._public.hostname} - {None, *EVERY_ADDRESS}
+        self._hosts = {"localhost", self._listens_on, self._public.hostname} - {None, *EVERY_ADDRESS}
+        if token != self._token:  # The request that replaced it still gets its answer.
+            self._end_visits(token_id(self._token.decode()), only_streams=True)
+            self._token = token
 
     def check_place(self, request: web.Request) -> None:
         """Host stops DNS rebinding; Origin stops other sites' pages."""
@@ -171,9 +180,9 @@ class Guard:
     def _streams(self, person: Person) -> int:
         return sum(each.is_stream and each.person == person and bool(each.request.transport) for each in self._visits)
 
-    def _end_visits(self, public_id: str) -> None:
+    def _end_visits(self, public_id: str, only_streams: bool = False) -> None:
         for visit in self._visits:
-            if visit.token_id == public_id and not visit.end.expired():
+            if visit.token_id == public_id and (visit.is_stream or not only_streams) and not visit.end.expired():
                 visit.end.reschedule(0)
 
     def _check_same_page(self, request: web.Request) -> None:

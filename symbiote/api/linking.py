@@ -96,7 +96,7 @@ async def groups(request: web.Request) -> Groups:
 def _service(request: web.Request) -> Linkable:
     name = shorten(request.match_info["name"], 40)
     if not (running := use(request, Services).get(name)):
-        raise NotFound(f'The channel {name} is off. Add "{name}": {{}} to "channels" in symbiote.json, and restart.')
+        raise NotFound(f'The channel {name} is off. Add "{name}": {{}} to "channels" in symbiote.json.')
     if not isinstance(running.service, Linkable):
         raise NotFound(f"The channel {name} has no account to link.")
     return running.service

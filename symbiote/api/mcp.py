@@ -75,7 +75,7 @@ async def reconnect(request: web.Request, body: ServerName) -> Reconnecting:
 
 def _server(request: web.Request, name: str) -> Server:
     if not (server := use(request, Servers).get(name)):
-        raise NotFound(f'The daemon has no MCP server "{shorten(name, 60)}". After adding one, restart it.')
+        raise NotFound(f'The daemon has no MCP server "{shorten(name, 60)}".')
     return server
 
 

@@ -102,5 +102,5 @@ async def choose(request: web.Request, body: Choice) -> Chosen:
 def _settings_without_provider(config: Config) -> dict[str, object]:
     settings = read_settings(config.path) if config.path.exists() else {}
     if not isinstance(settings, dict) or settings.get("provider") or settings.get("providers"):
-        raise Conflict(f"{config.path} names a provider already. Edit it there, and restart.")
+        raise Conflict(f"{config.path} names a provider already. Change it in Settings.")
     return settings

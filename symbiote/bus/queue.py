@@ -21,6 +21,10 @@ class Bus:
         self._closed = False
         self.running: dict[str, asyncio.Task[None]] = {}
 
+    def resize(self, limit: int) -> None:
+        self._limit = limit
+        self._dispatch()
+
     def wake(self, session_id: str, priority: Priority) -> None:
         """Serve the session soon; if it is being served, once more after that."""
         self._ready[session_id] = min(priority, self._ready.get(session_id, priority))

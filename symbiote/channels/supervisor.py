@@ -8,6 +8,7 @@ from dataclasses import replace
 from symbiote.core.backoff import Backoff
 from symbiote.core.channels import ChannelStatus, ChatService, Inbox, Outgoing, Undeliverable, Voice
 from symbiote.core.errors import SymbioteError
+from symbiote.core.under_way import UnderWay
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,8 @@ class Supervised:
     def __init__(self, name: str, service: ChatService, voice: Voice | None) -> None:
         """With a `voice`, a voice note is answered with one."""
         self.name, self.service = name, service
-        self._voice = voice
+        self.voice = voice
+        self.under_way = UnderWay()
         self._problem = ""
         self._prepared: Outgoing | None = None
 
@@ -45,6 +47,10 @@ class Supervised:
         return ChannelStatus("down", self._problem) if self._problem else self.service.status()
 
     async def send(self, message: Outgoing) -> str:
+        with self.under_way.one():
+            return await self._send(message)
+
+    async def _send(self, message: Outgoing) -> str:
         if message.spoken and not (self._prepared and self._prepared.id == message.id):
             self._prepared = await self._speak(message)  # kept, so that an outage does not cost a synthesis per retry
         async with asyncio.timeout(SEND_SECONDS):
@@ -56,10 +62,10 @@ class Supervised:
             return await self.service.send(message)
 
     async def _speak(self, message: Outgoing) -> Outgoing:
-        if not self._voice or message.approval or len(message.text) > LONGEST_SPEECH:
+        if not self.voice or message.approval or len(message.text) > LONGEST_SPEECH:
             return message
         try:
-            note = await self._voice.speak(message.text)
+            note = await self.voice.speak(message.text)
         except SymbioteError as error:
             log.warning("Speech failed, so the text is sent: %s", error)
             return message

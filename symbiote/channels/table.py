@@ -10,6 +10,7 @@ from symbiote.channels.declaration import ChannelContext, ChannelType
 from symbiote.channels.declaration import ChannelSettings as ChannelSettings  # Plugins import it from here.
 from symbiote.config.extras import EXTRAS, missing
 from symbiote.config.load import Config
+from symbiote.config.proxy import VARIABLES
 from symbiote.config.section import is_enabled, validate
 from symbiote.core.channels import ChatService
 from symbiote.core.errors import Invalid
@@ -68,6 +69,12 @@ def build_service(name: str, context: ChannelContext) -> ChatService:
     for secret in found.secrets:
         config.redact.add(getattr(settings, secret) or "")
     return found.build(settings, context)
+
+
+def made_from(name: str, config: Config) -> object:
+    """While this stays equal, the service need not be built again. A plugin may read any variable."""
+    own = {key: value for key, value in config.env.items() if key.lower().startswith((f"{name}_", *VARIABLES))}
+    return config.settings.channels[name], own if name in BUILT_IN else config.env
 
 
 @cache

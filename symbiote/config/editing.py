@@ -185,7 +185,7 @@ def _check_variable(name: str, value: str) -> None:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise Invalid("A variable's name is made of letters, digits and _, as in GITHUB_TOKEN.")
     if name == TOKEN:
-        raise Invalid(f"{TOKEN} signs you in. Change it in .env by hand, and restart.")
+        raise Invalid(f"{TOKEN} signs you in. Change it in .env by hand.")
     if os.environ.get(name, value) not in (value, ""):
         raise Invalid(f"{name} is set in the process environment, which overrides .env. Change or unset it there.")
 

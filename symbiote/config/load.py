@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,10 @@ PLAIN_NAME = re.compile(r"(^|_)(HOST|URL|MODELS?|PATH|DIR|HOME|TZ|LANG|NAME|ID|O
 ACCOUNT = re.compile(r"\+?[\d ().-]+(@[a-z.]+)?")  # A redacted phone number or chat id could not be answered.
 
 
-@dataclass(frozen=True)
+@dataclass
 class Config:
+    """A daemon has one, which holds the settings that are in effect now."""
+
     home: Home
     path: Path
     """The settings file, which need not exist."""
@@ -45,9 +48,20 @@ class Config:
     def token(self) -> str:
         return self.env.get(TOKEN, "")
 
-    @property
+    @cached_property
     def proxies(self) -> Proxies:
         return Proxies(self.env)
+
+    def staged(self, new: "Config") -> "Config":
+        """The new values with what this one shares, to build parts with. Their secrets are known from now on."""
+        self.redact.include(new.redact)
+        staged = replace(self, settings=new.settings, env=new.env, unset=new.unset)
+        staged.proxies = self.proxies
+        return staged
+
+    def adopt(self, new: "Config") -> None:
+        self.settings, self.env, self.unset = new.settings, new.env, new.unset
+        self.proxies.follow(new.env)
 
 
 def load(home: Home, path: Path | None = None, over: Mapping[str, Any] | None = None) -> Config:

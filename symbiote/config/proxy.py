@@ -44,6 +44,9 @@ class Proxy:
 
 class Proxies:
     def __init__(self, env: Mapping[str, str]) -> None:
+        self.follow(env)
+
+    def follow(self, env: Mapping[str, str]) -> None:
         """As in curl, a name in lower case wins over the same in upper case."""
         self._values = {name: (env.get(name) or env.get(name.upper(), "")).strip() for name in VARIABLES}
 

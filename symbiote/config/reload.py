@@ -4,7 +4,7 @@ from typing import Protocol
 
 from symbiote.config.load import Config
 
-RESTART_ONLY = ("webHost", "webPort")
+RESTART_ONLY = ("webHost", "webPort", "memory.model")
 """The dotted keys that only a restart puts into effect."""
 
 
@@ -18,10 +18,6 @@ class Prepared(Protocol):
 
 
 class Reloader(Protocol):
-    @property
-    def restart_needed(self) -> list[str]:
-        """The keys whose last applied values wait for a restart."""
-
     async def prepare(self, new: Config) -> Prepared:
         """Build and check everything, with no effect. Raises Invalid, naming the key.
 

@@ -19,6 +19,9 @@ class Redactor:
             forms = {secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
             self._secrets = sorted({*self._secrets, *forms}, key=len, reverse=True)
 
+    def include(self, other: "Redactor") -> None:
+        self._secrets = sorted({*self._secrets, *other._secrets}, key=len, reverse=True)
+
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)

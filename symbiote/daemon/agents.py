@@ -16,10 +16,10 @@ from symbiote.security.workspace import Workspace
 
 
 def configured_agents(config: Config, workspace: Workspace) -> list[Definition]:
-    return [_load(name, each, config, workspace) for name, each in config.settings.agents.items()]
+    return [load_agent(name, each, config, workspace) for name, each in config.settings.agents.items()]
 
 
-def _load(name: str, settings: AgentSettings, config: Config, workspace: Workspace) -> Definition:
+def load_agent(name: str, settings: AgentSettings, config: Config, workspace: Workspace) -> Definition:
     if not settings.module:
         from symbiote.agent.workers.agent import (
             RemoteAgent,  # A daemon with no worker does not pay for the wire's types.

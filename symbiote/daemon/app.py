@@ -2,43 +2,36 @@
 
 import asyncio
 import errno
-import logging
 from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
 
 from aiohttp import web
 
-from symbiote.agent.gateways.contacts import Contacts
 from symbiote.agent.runtime.agent import Agent, Chore
-from symbiote.agent.runtime.attachments import Attachments
-from symbiote.agent.runtime.inbox import ChannelInbox
 from symbiote.api.guard import EVERY_ADDRESS
 from symbiote.api.server import make_app
-from symbiote.channels.supervisor import Services
 from symbiote.config.live import LiveSettings
 from symbiote.config.load import Config
+from symbiote.config.reload import Reloader
 from symbiote.core.agents import Definition
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.models import Models
 from symbiote.core.tools import Tool
+from symbiote.daemon.connections import Connections, log_failure
+from symbiote.daemon.reload import Reload
 from symbiote.daemon.wiring import wire
 from symbiote.daemon.wiring.agent import chores
 from symbiote.mail.rules import MailWatch
-from symbiote.mcp.client import Servers
 from symbiote.memory.store import MemoryStore
 from symbiote.providers.chain import Chain
-from symbiote.providers.discover import NO_PROVIDER
 from symbiote.schedule.clock import Clock
 from symbiote.schedule.runs import Runs
 from symbiote.security.checkpoints import Checkpoints
-from symbiote.security.people import People
 from symbiote.storage.interface import Storage
 from symbiote.tools.browser.service import Browser
 from symbiote.tools.processes import Processes
 from symbiote.voice.speech import Speech
-
-log = logging.getLogger(__name__)
 
 
 class Daemon:
@@ -57,6 +50,8 @@ class Daemon:
             self.services = wire(config, models, tools, agents)
         except Invalid as error:
             raise Invalid(f"{config.path}: {error}") from None
+        self.services.renew(Connections, Connections(self.services))
+        self.services.renew(Reloader, Reload(self.services))
         self.agent, self.chain = self.services.use(Agent), self.services.use(Chain)
 
     async def start(self, listen: bool = True, more_chores: Sequence[Chore] = ()) -> None:
@@ -69,10 +64,9 @@ class Daemon:
             for part in MemoryStore, Checkpoints, Processes, Browser, Speech:
                 self._stops.push_async_callback(self.services[part].close)
             use = self.services.use
-            for each in use(Services).values():  # They outlast the agent, whose last replies need them.
-                inbox = ChannelInbox(each.service, self.agent, use(People), use(Attachments), use(Contacts))
-                self._keep(each.run(inbox))
-            self._keep(use(Servers).run())
+            # They outlast the agent, whose last replies need them.
+            self._stops.push_async_callback(use(Connections).close)
+            use(Connections).follow()
             self._stops.push_async_callback(self.agent.close)
             self.agent.start((*chores(self.services), *more_chores))
             self._stops.push_async_callback(use(Runs).close)
@@ -80,7 +74,7 @@ class Daemon:
             self._keep(use(LiveSettings).watch())
             self._keep(use(MailWatch).run())
             if use(Models) is self.chain:
-                self._keep(self._warm_up())
+                self._keep(self.chain.warm_up())
         except BaseException:
             await self.stop()
             raise
@@ -91,16 +85,9 @@ class Daemon:
     def _keep(self, work: Coroutine[Any, Any, None]) -> None:
         """Run it until the daemon stops."""
         task = asyncio.create_task(work)
-        task.add_done_callback(_log_failure)
+        task.add_done_callback(log_failure)
         self._stops.push_async_callback(asyncio.wait, [task], timeout=5)
         self._stops.callback(task.cancel)
-
-    async def _warm_up(self) -> None:
-        """Load the providers' SDKs while nobody waits."""
-        if await self.chain.find():
-            await self.chain.prepare()
-        else:
-            log.warning(NO_PROVIDER)
 
     async def _listen(self) -> None:
         host, port = self.config.settings.web_host, self.config.settings.web_port
@@ -120,8 +107,3 @@ class Daemon:
             ) from None
         reachable = "127.0.0.1" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         self.url = f"http://{reachable}:{runner.addresses[0][1]}"
-
-
-def _log_failure(task: asyncio.Task[None]) -> None:
-    if not task.cancelled() and (error := task.exception()):
-        log.error("A part of the daemon has stopped.", exc_info=error)

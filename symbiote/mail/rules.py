@@ -5,6 +5,7 @@ import importlib
 import logging
 import secrets
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -38,6 +39,12 @@ class MailWatch(Store):
         self._problems: dict[str, str] = {}
         """By rule, from its last look. Empty if that went well."""
         self._lock, self._made = asyncio.Lock(), asyncio.Event()
+        self._moved = asyncio.Event()
+        """The settings have changed since the connection was made."""
+
+    def follow(self, settings: MailSettings | None) -> None:
+        self._settings = settings
+        self._moved.set()
 
     async def create(self, terms: Terms, source: str = "") -> MailRuleView:
         _check(terms)
@@ -70,6 +77,7 @@ class MailWatch(Store):
 
     async def check(self) -> None:
         async with self._lock:
+            await self._leave_old_server()
             for key in list(self._rules):
                 try:
                     await self._follow(key)
@@ -92,7 +100,9 @@ class MailWatch(Store):
             await self.check()
             if not all(map(self._problems.get, self._rules)):
                 backoff.reset()
-            await asyncio.sleep(backoff.next())
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._moved.wait(), backoff.next())
+                backoff.reset()
 
     def items(self) -> Iterable[Item]:
         return [
@@ -148,14 +158,21 @@ class MailWatch(Store):
         return ""
 
     async def _look(self, rule: MailRule) -> News:
+        await self._leave_old_server()
         if not self._lookout:
-            if not self._settings:
+            if not (settings := self._settings):
                 raise Invalid('No mailbox is set up. Add "mail" to the settings.')
             if command := missing("mail"):
                 raise Invalid(f"Mail rules need the extra `mail`. Install it with: {command}")
             module = await asyncio.to_thread(importlib.import_module, "symbiote.mail.new_mail")
-            self._lookout = module.Lookout(self._settings)
+            self._lookout = module.Lookout(settings)
         return await asyncio.to_thread(self._lookout.look, rule)
+
+    async def _leave_old_server(self) -> None:
+        if self._moved.is_set():
+            self._moved.clear()
+            await self._hang_up()
+            self._lookout = None
 
     async def _hang_up(self) -> None:
         if self._lookout:

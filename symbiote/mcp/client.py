@@ -17,11 +17,13 @@ from urllib.parse import urlsplit
 from symbiote.agent.runtime.status import ServerStatus
 from symbiote.config.load import Config
 from symbiote.config.mcp import McpServerSettings
+from symbiote.config.proxy import Proxies
 from symbiote.core.backoff import Backoff
 from symbiote.core.errors import Invalid
 from symbiote.core.models import ToolSpec
 from symbiote.core.text import shorten
 from symbiote.core.tools import Reach, Tool, ToolContext, ToolError, ToolResult, Traits
+from symbiote.core.under_way import UnderWay
 from symbiote.mcp.catalog import Catalog, plain_name
 from symbiote.mcp.entry import resolve, takes_login
 from symbiote.storage.pictures import Pictures
@@ -70,8 +72,14 @@ class Server:
         self._failure = entry.fault and f"{entry.fault}."
         self._needs_login = self._again = False
         self._changed, self._wanted = asyncio.Event(), asyncio.Event()
+        self.under_way = UnderWay()
+        resolved = None
         with suppress(Invalid, ValueError, OSError):  # Its secrets are known from now on. `run` reports a fault.
-            resolve(name, entry, config)
+            resolved = resolve(name, entry, config)
+        self._made_from = entry, resolved, Proxies(config.env).environment()
+
+    def is_like(self, other: "Server") -> bool:
+        return self._made_from == other._made_from
 
     def status(self) -> ServerStatus:
         redact, count = self._config.redact, len(self.tools)
@@ -163,6 +171,10 @@ class Server:
                 raise (other if self._connection or asks_for_login(other) else error) from None
 
     async def call(self, name: str, arguments: Mapping[str, Any], context: ToolContext) -> ToolResult:
+        with self.under_way.one():
+            return await self._call(name, arguments, context)
+
+    async def _call(self, name: str, arguments: Mapping[str, Any], context: ToolContext) -> ToolResult:
         connection = await self._connected(context)
         from symbiote.mcp.connection import SessionExpired
         from symbiote.mcp.results import convert
@@ -221,6 +233,9 @@ class Servers(dict[str, Server]):
                     entry = McpServerSettings.unusable(f'It would share tool names with "{rival}". Rename one')
                 self[name] = Server(name, entry, config)
 
+    def status(self) -> dict[str, ServerStatus]:
+        return {name: server.status() for name, server in self.items()}
+
     def usable(self) -> list[Server]:
         return [server for server in self.values() if not server.entry.fault]
 
@@ -230,12 +245,6 @@ class Servers(dict[str, Server]):
             if ours.startswith(theirs := f"{server.prefix}__") or theirs.startswith(ours):
                 return server.name
         return None
-
-    async def run(self) -> None:
-        """In one task, so that they also stop side by side."""
-        async with asyncio.TaskGroup() as group:
-            for server in self.values():
-                group.create_task(server.run())
 
 
 def load_sdk() -> None:

@@ -48,7 +48,7 @@ def resolve(server: str, entry: McpServerSettings, config: Config) -> McpServerS
         if not UNFILLED.fullmatch(secret):
             config.redact.add(secret)
     if unset:
-        raise Invalid(f"{unset}, and restart.")
+        raise Invalid(f"{unset}.")
     if url:
         client = {"client_id": fill(entry.oauth.client_id), "client_secret": fill(entry.oauth.client_secret)}
         config.redact.add(client["client_secret"])

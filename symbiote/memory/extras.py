@@ -22,15 +22,19 @@ class Extras:
         self.graph = Graph(folder, feed)
         self.consolidation = Consolidation(folder, feed)
         self.meanings = VectorIndex(folder, feed, settings.model, local.state.parent)
-        self._semantic = settings.semantic
-        self._behind = settings.semantic
+        self.follow(settings)
+
+    def follow(self, settings: MemorySettings) -> None:
+        self.semantic = self._behind = settings.semantic
+        if not self.semantic:
+            self.meanings.problem = ""
 
     async def for_search(self, query: str, audiences: Sequence[str]) -> dict[str, float]:
         """Cosines by record id."""
-        return await self.meanings.nearest(query, audiences, SEARCH_DEPTH, SEARCH_WAIT) if self._semantic else {}
+        return await self.meanings.nearest(query, audiences, SEARCH_DEPTH, SEARCH_WAIT) if self.semantic else {}
 
     async def for_turn(self, query: str, audience: str) -> dict[str, float]:
-        if self._semantic:
+        if self.semantic:
             with suppress(TimeoutError, StorageError):
                 async with asyncio.timeout(TURN_LIMIT):
                     return await self.meanings.nearest(query, [audience], TURN_DEPTH, TURN_WAIT)
@@ -38,7 +42,7 @@ class Extras:
 
     def added(self, count: int) -> int:
         self.consolidation.new += count
-        self._behind |= self._semantic and count > 0
+        self._behind |= self.semantic and count > 0
         return count
 
     def tick(self) -> None:

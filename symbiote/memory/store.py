@@ -44,7 +44,7 @@ class MemoryStore:
         self._redact = storage.redact
         self.extras = Extras(storage.local, settings, self._page)
         self.fact_table = FactTable(storage, self._page)
-        self._meaning = Meaning(lambda: self.extras.meanings.encoder)
+        self._meaning = Meaning(lambda: self.extras.meanings.encoder if self.extras.semantic else None)
         self.facts = FactStore(self.fact_table, self._meaning, in_prompt=settings.recall_tokens > 0)
         self._index: Index | None = None
         self._lock = asyncio.Lock()
@@ -53,6 +53,10 @@ class MemoryStore:
         self._began = self._last_use = 0.0
         self._uses: list[Use] = []
         self._problem = ""
+
+    def follow(self, settings: MemorySettings) -> None:
+        self.extras.follow(settings)
+        self.facts.in_prompt = settings.recall_tokens > 0
 
     async def add(self, records: Sequence[Record]) -> int:
         def add(index: Index) -> int:

@@ -10,7 +10,9 @@ from contextlib import suppress
 from symbiote.config.settings import ProviderSettings
 from symbiote.core.backoff import Backoff
 from symbiote.core.models import Draft, Meter, ModelReply, ModelRequest, OverBudget, ProviderError, TooLong
+from symbiote.core.under_way import UnderWay
 from symbiote.providers import failures
+from symbiote.providers.adapter import Adapter
 from symbiote.providers.advice import NO_SIGHT, advice_for
 from symbiote.providers.discover import NO_PROVIDER, discover
 from symbiote.providers.link import EmptyAnswer, Link, NoVision, ProviderStatus, ReasoningOnly
@@ -30,25 +32,44 @@ UNKNOWN_WINDOW = 16_000
 class Chain:
     def __init__(self, entries: Sequence[ProviderSettings], env: Mapping[str, str], meter: Meter) -> None:
         self._env, self._meter = env, meter
-        self.links = self._link(entries)
+        self.links = self.link(entries, env)
+        self._requests = UnderWay()
+        self._replaced: set[Adapter] = set()
+        self._closing: set[asyncio.Task[None]] = set()
 
     async def find(self) -> bool:
         """With nothing configured, look for a key or a running Ollama. Says whether there is a provider."""
         if not self.links:
             found = await discover(self._env)
-            self.links = self.links or self._link(found)
+            self.links = self.links or self.link(found, self._env)
         return bool(self.links)
 
     async def replace(self, entries: Sequence[ProviderSettings]) -> None:
-        old, self.links = self.links, self._link(entries)
-        for link in old:
-            await link.provider.close()
+        self.follow(self.link(entries, self._env), self._env)
+
+    def follow(self, links: Sequence[Link], env: Mapping[str, str]) -> None:
+        """An unchanged entry keeps what is known of it. A request under way ends on the clients that it began with."""
+        old, before = self.links, {link.provider for link in self.links}
+        self._env, self.links = env, [next((each for each in old if each.is_like(link)), link) for link in links]
+        for kept, link in zip(self.links, links, strict=True):
+            if kept.provider.endpoint != link.provider.endpoint:  # Its place in the chain sets its time to connect.
+                kept.provider = link.provider
+        if replaced := before - {link.provider for link in self.links}:
+            self._replaced |= replaced
+            self._closing.add(task := asyncio.create_task(self._close_after_requests(replaced)))
+            task.add_done_callback(self._closing.discard)
 
     async def prepare(self) -> None:
         """Load the SDKs, the fallbacks' too: an import would take most of the time that a failover may."""
         for link in self.links:
             with suppress(ProviderError):
                 await link.provider.prepare()
+
+    async def warm_up(self) -> None:
+        if await self.find():
+            await self.prepare()
+        else:
+            log.warning(NO_PROVIDER)
 
     def status(self) -> list[ProviderStatus]:
         return [link.status() for link in self.links]
@@ -60,6 +81,10 @@ class Chain:
         return max((link.provider.endpoint.window or UNKNOWN_WINDOW for link in self.links), default=10**9)
 
     async def complete(self, request: ModelRequest, draft: Draft) -> ModelReply:
+        with self._requests.one():
+            return await self._complete(request, draft)
+
+    async def _complete(self, request: ModelRequest, draft: Draft) -> ModelReply:
         if not await self.find():
             raise ProviderError(NO_PROVIDER)
         errors: dict[Link, ProviderError | OverBudget] = {}
@@ -102,18 +127,27 @@ class Chain:
         raise ProviderError(f"No model answered. {causes}", advice=advice)
 
     async def close(self) -> None:
-        for link in self.links:
-            await link.provider.close()
+        for task in self._closing:
+            task.cancel()
+        for provider in (*self._replaced, *(link.provider for link in self.links)):
+            await provider.close()
+
+    async def _close_after_requests(self, providers: set[Adapter]) -> None:
+        await self._requests.ended()
+        for provider in providers:
+            await provider.close()
+        self._replaced -= providers
 
     def _order(self, prefer: str) -> list[Link]:
         """One that is cooling down goes last rather than not at all, so the first message after an outage works."""
         now = time.monotonic()
         return sorted(self.links, key=lambda link: (link.resting, link.not_before > now, link.label != prefer))
 
-    def _link(self, entries: Sequence[ProviderSettings]) -> list[Link]:
+    def link(self, entries: Sequence[ProviderSettings], env: Mapping[str, str]) -> list[Link]:
+        """Check the entries, with no effect."""
         links: list[Link] = []
         for number, entry in enumerate(entries, 1):
-            provider = make_provider(entry, self._env, LAST_CONNECT if number == len(entries) else QUICK_CONNECT)
+            provider = make_provider(entry, env, LAST_CONNECT if number == len(entries) else QUICK_CONNECT)
             taken = any(link.label == provider.label for link in links)
             links.append(Link(entry, provider, f"{provider.label}#{number}" if taken else provider.label))
         return links

@@ -18,7 +18,7 @@ __all__ = ["KEY_VARIABLES", "NO_PROVIDER", "check", "discover", "installed_model
 KEY_VARIABLES = {row.type: row.key_variable for row in ROWS.values() if row.key_variable and not row.local}
 NO_PROVIDER = (
     "No model provider is set up. Open the web page, run `symbiote init`, run `symbiote start --local` for a model on "
-    f"this machine, or add one of {', '.join(KEY_VARIABLES.values())} to the .env file in Symbiote's home and restart."
+    f"this machine, or add one of {', '.join(KEY_VARIABLES.values())} to the .env file in Symbiote's home."
 )
 CHECK_SECONDS = 120
 

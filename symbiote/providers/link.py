@@ -35,6 +35,8 @@ class ProviderStatus:
 class Link:
     def __init__(self, entry: ProviderSettings, provider: Adapter, label: str) -> None:
         self.provider, self.label = provider, label
+        endpoint = provider.endpoint
+        self._made_from = entry, label, endpoint.url, endpoint.key, endpoint.proxies.environment()
         self.rests_until = self.not_before = 0.0
         """The first is our own cool-down; the second is the service's Retry-After."""
         self.rate_limited = False
@@ -51,6 +53,9 @@ class Link:
     @property
     def resting(self) -> bool:
         return time.monotonic() < self.rests_until
+
+    def is_like(self, other: "Link") -> bool:
+        return self._made_from == other._made_from
 
     def status(self) -> ProviderStatus:
         if (wait := self.not_before - time.monotonic()) > 0:

@@ -20,12 +20,17 @@ class Clock:
     def __init__(self, zone: ZoneInfo, now: Callable[[], float] = time.time) -> None:
         self.zone, self.now = zone, now
         self.planners: list[Callable[[], None]] = []
-        """Each sets its alarms: at the start, and when the clock has been set back."""
+        """Each sets its alarms: at the start, after a change of settings, and when the clock has been set back."""
         self._began = now()
         self._seen = float("inf")
         self._alarms: dict[str, tuple[float, Callable[[], None]]] = {}
         self._heap: list[tuple[float, str]] = []
         self._changed = asyncio.Event()
+
+    def follow(self, zone: ZoneInfo) -> None:
+        """Everything is planned anew at the next tick, which comes at once."""
+        self.zone, self._seen = zone, float("inf")
+        self._changed.set()
 
     def set(self, key: str, due: float | None, ring: Callable[[], None]) -> None:
         self.clear(key)

@@ -29,8 +29,12 @@ class Pulse:
     def __post_init__(self) -> None:
         self.runs = self.heartbeats.runs
         self._table, self._clock = self.runs.table, self.runs.clock
-        self._when = checked(When(cron=self.cron), self._clock.now(), self._clock.zone) if self.cron else None
+        self.follow(self.cron)
         self._clock.planners.append(self._plan)
+
+    def follow(self, cron: str | None) -> None:
+        self._when = checked(When(cron=cron), self._clock.now(), self._clock.zone) if cron else None
+        self.cron = cron
 
     @property
     def config(self) -> PulseConfig:

@@ -37,6 +37,9 @@ class AddressGuard:
     is_public = staticmethod(is_public)
 
     def __init__(self, settings: ToolSettings) -> None:
+        self.follow(settings)
+
+    def follow(self, settings: ToolSettings) -> None:
         self._settings = settings
         self._networks = []
         for entry in settings.allow_private_hosts:

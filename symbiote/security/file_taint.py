@@ -149,6 +149,13 @@ class FileTaint:
         """Label what commands have changed, follow moved files, and drop the labels of deleted ones."""
         await self._refresh(set())
 
+    def watch_anew(self) -> None:
+        """The folders have changed. What running commands opened in between went unreported."""
+        self.close()
+        self._catch_up()
+        if self._index and self._running:
+            self._touched("read", "")
+
     def close(self) -> None:
         if self._index:
             self._index.close()

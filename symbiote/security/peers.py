@@ -20,13 +20,13 @@ class Spent(Row, name="signature"):
 
 class Peers:
     def __init__(self, settings: IpcSettings, storage: Storage) -> None:
-        self._settings = settings
+        self.settings = settings
         self._spent = storage.table("signatures")
         self._verifier = Verifier()
 
     async def admit(self, name: str, timestamp: str, signature: str, body: bytes) -> Person:
         """Who signed this. It returns once the signature is on disk, so that a restart does not make it new."""
-        if not (peer := self._settings.keyring.get(name)):
+        if not (peer := self.settings.keyring.get(name)):
             raise BadSignature("ipc-agent-id names no agent in ipc.keyring.")
         spent, used = self._spent.rows(Spent), self._verifier.used
         if not used:
@@ -45,5 +45,5 @@ class Peers:
             sender, receiver = envelope.get("from") or name, envelope.get("to")
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return  # Not one that a daemon wrote; the route judges its form.
-        if sender != name or (receiver and self._settings.id not in (None, receiver)):
+        if sender != name or (receiver and self.settings.id not in (None, receiver)):
             raise BadSignature("The request was signed for another pair of agents. Check ipc.id on both sides.")

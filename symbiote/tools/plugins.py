@@ -16,10 +16,16 @@ Build = Callable[[Mapping[str, Any], Config], Iterable[Tool | Store]]
 """Checks its own section, which comes without `enabled`, raising Invalid. It contacts nothing."""
 
 
-def plugin_parts(config: Config) -> list[Tool | Store]:
-    sections = config.settings.plugins.items()
-    wanted = {name: each for name, each in sections if is_enabled(each, "plugins", name)}
-    return [tool for name, each in wanted.items() for tool in _build(name, each, config)]
+class Plugins(dict[str, list[Tool | Store]]):
+    """What each enabled plugin gives, by its name."""
+
+    def __init__(self, config: Config, built: Mapping[str, list[Tool | Store]]) -> None:
+        super().__init__()
+        for name, section in config.settings.plugins.items():
+            if is_enabled(section, "plugins", name):
+                self[name] = built[name] if name in built else _build(name, section, config)
+        self.tools = [each for parts in self.values() for each in parts if not isinstance(each, Store)]
+        self.stores = [each for parts in self.values() for each in parts if isinstance(each, Store)]
 
 
 def _build(name: str, section: Mapping[str, Any], config: Config) -> list[Tool | Store]:

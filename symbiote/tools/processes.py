@@ -104,6 +104,9 @@ class Processes:
         foreground = [command for command, session in self._foreground.items() if session == session_id]
         await asyncio.gather(*(command.kill() for command in (*foreground, *self.background(session_id).values())))
 
+    async def stop_background(self) -> None:
+        await asyncio.gather(*(command.kill() for command in self._background.values()))
+
     async def close(self) -> None:
         await asyncio.gather(*(command.kill() for command in (*self._foreground, *self._background.values())))
         self._file_taint.close()

@@ -97,6 +97,16 @@ class Toolbox:
         self._merged: list[Mapping[str, Tool]] = []
         self._offers: dict[frozenset[str] | None, tuple[ToolSpec, ...]] = {}
 
+    def adopt(self, other: "Toolbox") -> None:
+        """In place, so that a running turn, or running code, has its next call judged by the new settings."""
+        self._settings, self._fixed, self._tools, self.sources = (
+            other._settings,
+            other._fixed,
+            other._fixed,
+            other.sources,
+        )
+        self._merged, self._offers = [], {}
+
     def all(self, sender: Person = OWNER) -> list[Tool]:
         """The tools that this person may use."""
         self._follow_sources()

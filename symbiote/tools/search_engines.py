@@ -42,9 +42,12 @@ class Hit:
 
 class Engines:
     def __init__(self, settings: SearchSettings, tools: ToolSettings, env: Mapping[str, str]) -> None:
+        self.follow(settings, tools, env)
+        self._arxiv_turn, self._arxiv_free = asyncio.Lock(), 0.0
+
+    def follow(self, settings: SearchSettings, tools: ToolSettings, env: Mapping[str, str]) -> None:
         self._settings, self._tools, self._env = settings, tools, env
         self._proxies = Proxies(env)
-        self._arxiv_turn, self._arxiv_free = asyncio.Lock(), 0.0
 
     async def web(self, query: str) -> list[Hit]:
         """One page of results from the chosen engine. Raises ToolError."""

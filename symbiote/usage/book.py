@@ -6,7 +6,6 @@ from collections import defaultdict, deque
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -84,7 +83,7 @@ class Book:
         self._day: Day | None = None
         self._open: Log | None = None
 
-    @cached_property
+    @property
     def zone(self) -> ZoneInfo:
         return self._config.settings.zone
 

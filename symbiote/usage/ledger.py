@@ -48,10 +48,9 @@ class _Hold:
 
 class Ledger:
     def __init__(self, config: Config, tell_owner: Callable[[str], None]) -> None:
-        self.cap = config.settings.budget.daily_usd
-        self.guest_cap = round(self.cap * config.settings.guests.budget_share, 10)
+        self._config = config
         self._tell_owner = tell_owner
-        self._cure = f"raise budget.dailyUsd in {config.path.name} and run `symbiote restart`"
+        self._cure = f"raise budget.dailyUsd in the console's Settings or in {config.path.name}"
         self._in_flight: dict[str, float] = {}
         """The most that each priced request under way can cost."""
         self._guests_in_flight: dict[str, float] = {}
@@ -59,6 +58,19 @@ class Ledger:
         self._rates: dict[Tariff, Rate] = {}
         self._unpriced: dict[str, bool] = {}
         self._bounds = Bounds(self._book.last_counted)
+        self._settled = asyncio.Event()
+
+    @property
+    def cap(self) -> float:
+        return self._config.settings.budget.daily_usd
+
+    @property
+    def guest_cap(self) -> float:
+        return round(self.cap * self._config.settings.guests.budget_share, 10)
+
+    def wake(self) -> None:
+        """The requests that wait for room under the cap look again."""
+        self._settled.set()
         self._settled = asyncio.Event()
 
     async def hold(self, tariff: Tariff, request: ModelRequest) -> Hold:
@@ -199,8 +211,7 @@ class Ledger:
         self._book.keep(refused)
 
     def _settle(self, spent: Spent) -> None:
-        self._settled.set()
-        self._settled = asyncio.Event()
+        self.wake()
         try:
             day = self._book.today()
         except StorageError as error:

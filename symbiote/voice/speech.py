@@ -23,6 +23,9 @@ class Speech:
         self._speaking_seconds = speaking_seconds
         self._transcriber = Transcriber(settings, proxies)
 
+    def follow(self, settings: VoiceSettings) -> None:
+        self._settings = self._transcriber.settings = settings
+
     async def transcribe(self, audio: bytes) -> str:
         _require_extra()
         return await self._transcriber.transcribe(audio)

@@ -18,11 +18,12 @@ class Transcriber:
     def __init__(
         self, settings: VoiceSettings, proxies: Proxies, seconds: float = 900, idle_seconds: float = 300
     ) -> None:
-        self._settings, self._proxies = settings, proxies
+        self.settings, self._proxies = settings, proxies
         self._seconds = seconds
         self._idle_seconds = idle_seconds
         self._turn = asyncio.Lock()
         self._worker: Process | None = None
+        self._command: list[str] = []
         self._running = AsyncExitStack()
         self._idle: asyncio.Task[None] | None = None
 
@@ -55,9 +56,10 @@ class Transcriber:
         await self._release()
 
     async def _ask(self, audio: bytes) -> dict[str, str]:
-        if not self._worker or self._worker.returncode is not None:
+        command = python_module("symbiote.voice.worker", self.settings.model, self.settings.language or "")
+        if not self._worker or self._worker.returncode is not None or command != self._command:
             await self._release()
-            command = python_module("symbiote.voice.worker", self._settings.model, self._settings.language or "")
+            self._command = command
             env = clean_environment(*MODEL_HUB, proxies=self._proxies)  # It downloads the model.
             self._worker = await self._running.enter_async_context(
                 child_process(command, env=env, stdin=PIPE, stdout=PIPE, limit=1 << 22)

@@ -55,6 +55,10 @@ class Agent:
         self._withdrawn: set[str] = set()
         self._closed = False
 
+    def set_limits(self, settings: SessionSettings, guest_messages_per_minute: int) -> None:
+        self._settings, self._guest_rate.per_minute = settings, guest_messages_per_minute
+        self.runner.bus.resize(settings.max_concurrent)
+
     def start(self, chores: Sequence[Chore]) -> None:
         """The chores run after recovery, and at every tick."""
         self._housekeeping.append(asyncio.create_task(self._keep_house(chores)))

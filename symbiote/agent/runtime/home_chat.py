@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 class HomeChat:
     def __init__(self, agent: Agent, chosen: str | None) -> None:
         self._agent = agent
-        self._chosen = chosen
+        self.chosen = chosen
         self._only_scripts = False
         """The journals have been searched for a message that the owner wrote in person, and hold none."""
 
@@ -31,7 +31,7 @@ class HomeChat:
     def attended(self) -> Session | None:
         """The chosen chat, else the private one that the owner last used in person."""
         agent = self._agent
-        if session := self._open(self._chosen) or self._open(agent.owner_last_wrote):
+        if session := self._open(self.chosen) or self._open(agent.owner_last_wrote):
             return session
         if agent.owner_last_wrote or not self._only_scripts:
             agent.owner_last_wrote = self._latest(in_person=True)

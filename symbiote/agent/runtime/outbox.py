@@ -6,14 +6,13 @@ import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from types import MappingProxyType
 
 from symbiote.agent.session.authority import Authority
 from symbiote.agent.session.session import Session
 from symbiote.channels.supervisor import Supervised
 from symbiote.core.backoff import Backoff
 from symbiote.core.channels import Channel, File, Outgoing, Undeliverable
-from symbiote.core.errors import NotFound, StorageError
+from symbiote.core.errors import NotFound, StorageError, SymbioteError
 from symbiote.core.events import Event, PartDelivered, ReplyAttempted, ReplyDelivered, ReplyFailed, ReplyQueued
 from symbiote.core.inbound import traits_of
 
@@ -26,7 +25,7 @@ SHOW_SECONDS = 5
 class Outbox:
     def __init__(self, channels: Mapping[str, Channel], authority: Authority) -> None:
         self.authority = authority
-        self.channels = MappingProxyType(dict(channels))
+        self.channels = channels
         self._ending: dict[str, asyncio.Task[None]] = {}
         """Drafts whose last update is under way, which their reply must not overtake."""
         self._senders: dict[str, asyncio.Task[None]] = {}
@@ -46,8 +45,13 @@ class Outbox:
         key, ended = _key(session.id, turn.opener.id), asyncio.Event()
 
         async def show(draft: str | None) -> None:
+            opener = turn.opener
+            now = self.channels.get(opener.chat.channel)
             try:
-                await asyncio.wait_for(channel.service.working(turn.opener.chat, key, draft), SHOW_SECONDS)
+                if isinstance(now, Supervised) and (
+                    now is channel or self.authority.may_act(opener.sender, opener.chat)
+                ):
+                    await asyncio.wait_for(now.service.working(opener.chat, key, draft), SHOW_SECONDS)
             except Exception as error:
                 log.debug("A draft was not shown: %r", error)
 
@@ -135,6 +139,8 @@ class Outbox:
         for file in reply.files:
             if file.id in sent or file not in reply.files:  # It may have been forgotten while another was sent.
                 continue
+            if self.channels.get(reply.chat.channel) is not channel:
+                raise SymbioteError("The channel's settings changed.")  # The next attempt asks who may still hear.
             part = Outgoing(id=_key(message.id, file.id), chat=reply.chat, text="")
             try:
                 if traits_of(reply.chat).takes_files:

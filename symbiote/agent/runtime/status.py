@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from symbiote.agent.runtime.agent import Agent
+from symbiote.agent.runtime.outbox import Outbox
 from symbiote.agent.session.session import Session
 from symbiote.agent.turn.persona_files import too_long
-from symbiote.core.channels import Channel, ChannelStatus
+from symbiote.core.channels import ChannelStatus
 from symbiote.core.inbound import CHAT_SERVICE, CHATS, Inbound
 from symbiote.mail.account import Account
 from symbiote.memory.store import MemoryStore
@@ -66,8 +67,8 @@ class StatusMonitor:
     ledger: Ledger
     store: MemoryStore
     workspace: Workspace
-    channels: Mapping[str, Channel]
-    servers: Mapping[str, Callable[[], ServerStatus]] = field(default_factory=dict)
+    outbox: Outbox
+    servers: Callable[[], dict[str, ServerStatus]]
     mail: Account | None = None
     settings_problems: Callable[[], list[str]] = list
     started: float = field(default_factory=time.monotonic)
@@ -82,7 +83,7 @@ class StatusMonitor:
         problems += self.ledger.blocked() + self.ledger.problems() + too_long(self.workspace)
         problems += self.mail.problems() if self.mail else []
         problems += filter(None, [self.store.status().get("problem")])
-        reports = {name: channel.status() for name, channel in self.channels.items()}
+        reports = {name: channel.status() for name, channel in self.outbox.channels.items()}
         channels = {
             name: each for name, each in reports.items() if each.impaired or CHATS.get(name, CHAT_SERVICE).in_status
         }
@@ -91,7 +92,7 @@ class StatusMonitor:
             uptime_seconds=round(time.monotonic() - self.started),
             channels={name: replace(each, detail=redact(each.detail)) for name, each in channels.items()},
             providers=providers,
-            mcp_servers={name: status() for name, status in self.servers.items()},
+            mcp_servers=self.servers(),
             queue=Queue(len(self.agent.runner.bus.running), waiting, unsent, len(states)),
             memory=self.store.status(),
             spend=Spend(self.ledger.today().usd, self.ledger.cap, self.ledger.blocked()),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from symbiote.agent.session.session import Session
@@ -28,6 +28,8 @@ class AgentRegistry:
         self, own: Role, settings: ToolSettings, definitions: Iterable[Definition], for_guests: Collection[str]
     ) -> None:
         self._own, self._settings, self._for_guests = own, settings, for_guests
+        self.changed: set[str] = set()
+        """The agents whose settings have changed since they were last resolved."""
         self.definitions: dict[str, Definition] = {}
         for each in definitions:
             if not re.fullmatch(AGENT_NAME, each.name) or each.name == "symbiote":
@@ -35,6 +37,20 @@ class AgentRegistry:
             if self.definitions.setdefault(each.name, each) is not each:
                 raise Invalid(f"Two agents are called {each.name}. Rename one.")
         self._roles = {"": own} | {name: self._role(each) for name, each in self.definitions.items()}
+
+    def adopt(self, other: "AgentRegistry") -> None:
+        """Call it after the personal agent's toolbox has changed. An unchanged worker keeps what it has declared."""
+        self._settings, self._for_guests = other._settings, other._for_guests
+        roles = {"": self._own}
+        for name, definition in other.definitions.items():
+            same = self.definitions.get(name) is definition
+            roles[name] = role = self._role(self._roles[name].definition) if same else other._roles[name]
+            if not same:
+                self.changed.add(name)
+            if name in self._roles:  # Running code holds this one.
+                self._roles[name].toolbox.adopt(role.toolbox)
+                roles[name] = replace(role, toolbox=self._roles[name].toolbox)
+        self.definitions, self._roles = other.definitions, roles
 
     def names(self, person: Person) -> list[str]:
         """The named agents that this person may talk to with no token made for the purpose."""
@@ -51,6 +67,7 @@ class AgentRegistry:
     async def resolve(self, name: str) -> Role:
         if self.known(name) and (now := await self.definitions[name].resolve()) is not self._roles[name].definition:
             self._roles[name] = self._role(now)
+        self.changed.discard(name)
         return self._roles[name]
 
     def _role(self, definition: Definition) -> Role:

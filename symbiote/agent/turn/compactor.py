@@ -47,12 +47,12 @@ class Compactor:
         self._agents = agents
         self._memory_sync = memory_sync
         self._calls = calls
-        self._most_tokens = most_tokens
+        self.most_tokens = most_tokens
         self._tools: tuple[Sequence[ToolSpec], int] = ((), 0)
 
     async def limit(self, session: Session | None) -> int:
         return min(
-            await self._agents.of(session).models.window(session.state.model if session else ""), self._most_tokens
+            await self._agents.of(session).models.window(session.state.model if session else ""), self.most_tokens
         )
 
     def gauge(self, history: History, system: str, tools: Sequence[ToolSpec]) -> Gauge:

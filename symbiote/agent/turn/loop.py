@@ -120,7 +120,9 @@ class Loop:
 
     async def _step(self, session: Session, turn: Turn) -> None:
         state = session.state
-        if turn.held:
+        if state.agent in self.agents.changed:
+            await self.agents.resolve(state.agent)
+        elif turn.held:
             session.record(ev.ApprovalDecided(turn.held.call_id, state.release() or "withdrawn"))
         elif state.history.open_calls:
             await self.executor.run(session, turn)

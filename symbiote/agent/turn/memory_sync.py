@@ -35,11 +35,11 @@ class MemorySync:
         self._memory = memory
         self._facts = facts
         self._sessions = sessions
-        self._budget = budget_tokens * BYTES_PER_TOKEN
+        self.budget_tokens = budget_tokens
 
     async def recall(self, session: Session, news: Sequence[Inbound], window: int) -> tuple[Recalled, ...]:
         history, audience, now = session.state.history, news[0].audience, time.time()
-        budget = min(self._budget, window * BYTES_PER_TOKEN // 10)
+        budget = min(self.budget_tokens * BYTES_PER_TOKEN, window * BYTES_PER_TOKEN // 10)
         if not budget or not any(message.traits.recalls for message in news):
             return ()
         try:

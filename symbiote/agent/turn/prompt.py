@@ -52,16 +52,21 @@ class Prompt:
         facts: Facts,
         skills: Skills,
     ) -> None:
-        self._skills = skills if any(tool.name == "skill" for tool in toolbox.all()) else None
+        self._library = skills
         self._blocks, self.facts = blocks, facts
-        self._rules = f"{OWN.format(name=settings.name)}\n{RULES}"
-        self._short = SHORT.format(name=settings.name)
-        self._machine = _machine(workspace, settings.tools.secrets)
-        self._manual = MANUAL if any(tool.name == "manual" for tool in toolbox.all()) else ""
-        self._zone = settings.zone
         self._workspace = workspace
         self._toolbox = toolbox
         self._files: dict[str, tuple[object, str]] = {}
+        self.follow(settings)
+
+    def follow(self, settings: Settings) -> None:
+        tools = {tool.name for tool in self._toolbox.all()}
+        self._skills = self._library if "skill" in tools else None
+        self._manual = MANUAL if "manual" in tools else ""
+        self._rules = f"{OWN.format(name=settings.name)}\n{RULES}"
+        self._short = SHORT.format(name=settings.name)
+        self._machine = _machine(self._workspace, settings.tools.secrets)
+        self._zone = settings.zone
 
     def system(self, message: Inbound) -> str:
         """The same bytes for every session of an audience, so that providers' caches hit."""

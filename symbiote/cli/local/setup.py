@@ -37,6 +37,8 @@ def set_up(config: Config, wanted: str) -> Iterator[Config]:
             _save(config, name)
         elif config.settings.chain != [entry]:
             click.echo(f"Using {name} for this run. A plain start uses what {config.path} names.", err=True)
+            chosen = {"provider": entry.model_dump(exclude_defaults=True), "providers": []}
+            config = replace(config, over={**config.over, **chosen})  # It must outlast a change of other settings.
         yield replace(config, settings=config.settings.model_copy(update={"provider": entry, "providers": []}))
 
 

@@ -10,7 +10,7 @@ from symbiote.core.tools import Tool
 from symbiote.daemon.wiring.agent import add_agent, add_models, add_named_agents
 from symbiote.daemon.wiring.channels import add_channels
 from symbiote.daemon.wiring.checkpoints import add_checkpoints
-from symbiote.daemon.wiring.registry import ServiceRegistry
+from symbiote.daemon.wiring.registry import Given, ServiceRegistry
 from symbiote.daemon.wiring.schedule import add_schedule
 from symbiote.daemon.wiring.secrets import add_secrets
 from symbiote.daemon.wiring.settings import add_settings
@@ -23,14 +23,14 @@ from symbiote.storage.interface import Storage
 def wire(
     config: Config, models: Models | None, tools: Sequence[Tool], agents: Sequence[Definition] = ()
 ) -> ServiceRegistry:
-    parts = ServiceRegistry({Config: config})
+    parts = ServiceRegistry({Config: config, Given: Given(tools, agents)})
     add_storage(parts, config)
     add_models(parts, config, models)
     add_tools(parts, config, tools)
     add_secrets(parts, config)
     add_checkpoints(parts)
     add_channels(parts, config)
-    add_named_agents(parts, config, agents)
+    add_named_agents(parts, config)
     add_agent(parts, config)
     add_schedule(parts, config)
     parts.add(Guard(config, parts.use(People), parts.use(Storage)))

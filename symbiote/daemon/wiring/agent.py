@@ -46,7 +46,7 @@ from symbiote.core.memory import CoreMemory
 from symbiote.core.models import Models
 from symbiote.core.tools import InnerCalls
 from symbiote.daemon.agents import configured_agents
-from symbiote.daemon.wiring.registry import ServiceRegistry
+from symbiote.daemon.wiring.registry import Given, ServiceRegistry
 from symbiote.mail.account import Account
 from symbiote.mcp.client import Servers
 from symbiote.memory.forgetting import Records
@@ -78,15 +78,20 @@ def add_models(parts: ServiceRegistry, config: Config, models: Models | None) ->
     parts[Models] = models or chain
 
 
-def add_named_agents(parts: ServiceRegistry, config: Config, agents: Sequence[Definition]) -> None:
+def agent_registry(
+    parts: ServiceRegistry, config: Config, toolbox: Toolbox, configured: Sequence[Definition]
+) -> AgentRegistry:
     settings, use = config.settings, parts.use
-    own, named = Role(Definition(""), use(Toolbox), use(Models)), [*configured_agents(config, use(Workspace)), *agents]
+    own, named = Role(Definition(""), toolbox, use(Models)), [*configured, *use(Given).agents]
     for model in own.models, *(each.model for each in named):
         if isinstance(model, OwnClientChain):
             model.book_to(use(Ledger))
-    registry = parts.add(
-        AgentRegistry(own, settings.tools, named, [name for name, each in settings.agents.items() if each.guests])
-    )
+    return AgentRegistry(own, settings.tools, named, [name for name, each in settings.agents.items() if each.guests])
+
+
+def add_named_agents(parts: ServiceRegistry, config: Config) -> None:
+    use = parts.use
+    registry = parts.add(agent_registry(parts, config, use(Toolbox), configured_agents(config, use(Workspace))))
 
     async def definition(name: str) -> Definition:
         return (await registry.resolve(name)).definition
@@ -96,7 +101,7 @@ def add_named_agents(parts: ServiceRegistry, config: Config, agents: Sequence[De
 
 def add_agent(parts: ServiceRegistry, config: Config) -> None:
     settings, use = config.settings, parts.use
-    policy = Policy(settings.tools, use(Workspace), use(Sandbox), use(System))
+    policy = parts.add(Policy(settings.tools, use(Workspace), use(Sandbox), use(System)))
     calls = ToolExecutor(
         use(AgentRegistry),
         use(Slices),
@@ -124,7 +129,7 @@ def add_agent(parts: ServiceRegistry, config: Config) -> None:
         Agent(
             settings.sessions,
             use(SessionStore),
-            loop,
+            parts.add(loop),
             _commands(parts),
             outbox,
             RateLimit(settings.guests.messages_per_minute),
@@ -132,7 +137,7 @@ def add_agent(parts: ServiceRegistry, config: Config) -> None:
     )
     _add_erasure(parts, agent)
     if settings.memory.reflect:
-        parts.add(Reflection(agent, use(Facts), use(MemoryStore), use(Models), use(Storage)))
+        parts.add(reflection(parts))
     parts.add(Reopener(agent.session), Stubs)
     parts.add(Approvals(agent, parts.add(HomeChat(agent, settings.home_session)), use(System)))
     parts.add(Threads(agent, parts.use(Storage)))
@@ -140,7 +145,6 @@ def add_agent(parts: ServiceRegistry, config: Config) -> None:
         settings.contacts, use(People), use(Services), use(Rooms), agent.sessions, use(System), account_ids
     )
     parts.add(ChannelMessenger(agent, use(Services), use(Rooms), use(IpcChannel), parts.add(contacts)), Messenger)
-    servers = {name: server.status for name, server in use(Servers).items()}
     mail = use(Account) if settings.mail else None
     parts.add(
         StatusMonitor(
@@ -150,11 +154,16 @@ def add_agent(parts: ServiceRegistry, config: Config) -> None:
             use(Ledger),
             use(MemoryStore),
             use(Workspace),
-            outbox.channels,
-            servers,
+            outbox,
+            use(Servers).status,
             mail,
         )
     )
+
+
+def reflection(parts: ServiceRegistry) -> Reflection:
+    use = parts.use
+    return Reflection(use(Agent), use(Facts), use(MemoryStore), use(Models), use(Storage))
 
 
 def _add_erasure(parts: ServiceRegistry, agent: Agent) -> None:
@@ -198,6 +207,15 @@ def _commands(parts: ServiceRegistry) -> Commands:
 
 def chores(parts: ServiceRegistry) -> tuple[Chore, ...]:
     use = parts.use
+
+    async def settle_slices() -> None:
+        if use(AgentRegistry).definitions:
+            await use(Slices).settle()
+
+    async def reflect() -> None:
+        if Reflection in parts:
+            await use(Reflection).tick()
+
     return (
         use(Forgetter).resume,
         use(Checkpoints).tidy,
@@ -205,8 +223,8 @@ def chores(parts: ServiceRegistry) -> tuple[Chore, ...]:
         use(ToolExecutor).tidy,
         use(CodeFolders).tidy,
         use(MemoryStore).tick,
-        *([use(Slices).settle] if use(AgentRegistry).definitions else []),
+        settle_slices,
         use(People).purge,
         use(Contacts).learn_titles,
-        *([use(Reflection).tick] if Reflection in parts else []),
+        reflect,
     )

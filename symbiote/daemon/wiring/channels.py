@@ -14,7 +14,7 @@ from symbiote.channels.rooms import Rooms
 from symbiote.channels.supervisor import Services, Supervised
 from symbiote.channels.table import build_service, enabled
 from symbiote.config.load import Config
-from symbiote.core.channels import Voice
+from symbiote.core.channels import Channel, Voice
 from symbiote.core.people import HTTP, IPC, PARENT, ROOM
 from symbiote.core.tools import SubAgents
 from symbiote.daemon.wiring.registry import ServiceRegistry
@@ -30,18 +30,28 @@ from symbiote.voice.speech import Speech
 def add_channels(parts: ServiceRegistry, config: Config) -> None:
     use, voice = parts.use, parts.add(Speech(config.settings.voice, config.proxies), Voice)
     speaker = voice if config.settings.voice.reply else None
-    context = ChannelContext(
-        config,
-        open_storage(config),
-        tell_owner=lambda text, broken: tell_of_trouble(use(Agent), use(HomeChat), text, broken),
-    )
+    context = channel_context(parts, config)
     built = {name: build_service(name, context) for name in enabled(config)}
     running = parts.add(Services({name: Supervised(name, each, speaker) for name, each in built.items()}))
-    ipc = parts.add(IpcChannel(config.settings.ipc, config.settings.sessions.max_concurrent, config.proxies))
-    peers = {IPC: ipc} if ipc.settings.keyring else {}
-    rooms = parts.add(Rooms(use(System), config.proxies))
-    children = parts.add(SubAgentChannel(lambda: use(Agent), config.settings.sessions.max_subagents), SubAgents)
+    parts.add(IpcChannel(config.settings.ipc, config.settings.sessions.max_concurrent, config.proxies))
+    parts.add(Rooms(use(System), config.proxies))
+    parts.add(SubAgentChannel(lambda: use(Agent), config.settings.sessions.max_subagents), SubAgents)
     people = parts.add(People(use(System), lambda text: use(HomeChat).tell(text)))
     authority = parts.add(Authority(people, running, config.settings.ipc))
-    parts.add(Outbox({HTTP: HttpChannel(), ROOM: rooms, PARENT: children, **running, **peers}, authority))
+    parts.add(Outbox(outlets(parts), authority))
     parts.add(Attachments(use(Pictures), use(Workspace), use(FileTaint), voice))
+
+
+def channel_context(parts: ServiceRegistry, config: Config) -> ChannelContext:
+    return ChannelContext(
+        config,
+        open_storage(config),
+        tell_owner=lambda text, broken: tell_of_trouble(parts.use(Agent), parts.use(HomeChat), text, broken),
+    )
+
+
+def outlets(parts: ServiceRegistry) -> dict[str, Channel]:
+    """Where a reply can go."""
+    use = parts.use
+    peers = {IPC: use(IpcChannel)} if use(IpcChannel).settings.keyring else {}
+    return {HTTP: HttpChannel(), ROOM: use(Rooms), PARENT: use(SubAgentChannel), **use(Services), **peers}

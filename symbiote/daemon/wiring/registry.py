@@ -1,8 +1,21 @@
 """The daemon's parts, by type."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from symbiote.core.agents import Definition
+from symbiote.core.tools import Tool
+
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Given:
+    """What a program that embeds the daemon adds to the settings."""
+
+    tools: Sequence[Tool]
+    agents: Sequence[Definition]
 
 
 class ServiceRegistry(dict[type, Any]):
@@ -23,6 +36,13 @@ class ServiceRegistry(dict[type, Any]):
         if self._sealed:
             raise TypeError(f"{kind.__name__} comes too late: the daemon's parts are built once, in wire().")
         super().__setitem__(kind, part)
+
+    def renew(self, kind: type, part: object | None) -> None:
+        """Replace or remove a part after the wiring. Only for one that is looked up each time it is used."""
+        if part is None:
+            self.pop(kind, None)
+        else:
+            super().__setitem__(kind, part)
 
     def use(self, kind: type[T]) -> T:
         part: T = self[kind]

@@ -7,8 +7,11 @@ from symbiote.security.secrets import Secret, Secrets
 
 
 def add_secrets(parts: ServiceRegistry, config: Config) -> None:
-    secrets = [
+    parts.add(Secrets(secrets_of(config)))
+
+
+def secrets_of(config: Config) -> list[Secret]:
+    return [
         Secret(name, tuple(entry.hosts), secret_value(name, config.env, config.home.env))
         for name, entry in config.settings.tools.secrets.items()
     ]
-    parts.add(Secrets(secrets))

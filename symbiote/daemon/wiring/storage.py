@@ -32,7 +32,8 @@ def add_storage(parts: ServiceRegistry, config: Config) -> None:
     async def ingest(name: str, file: BinaryIO, audience: str, untrusted: bool) -> str:
         from symbiote.memory.imports import import_file
 
-        report = await import_file(store, name, file, audience=audience, zone=settings.zone, untrusted=untrusted)
+        zone = config.settings.zone
+        report = await import_file(store, name, file, audience=audience, zone=zone, untrusted=untrusted)
         return "\n".join([f"Added {report.added}, skipped {report.skipped}.", *map(str, report.problems[:10])])
 
     parts[Importing] = ingest

@@ -15,13 +15,13 @@ from symbiote.security.git.guard import GitGuard
 from symbiote.security.sandbox import Sandbox
 from symbiote.security.workspace import Workspace
 from symbiote.storage.interface import Storage
-from symbiote.storage.stores import Store, Stores
+from symbiote.storage.stores import Stores
 from symbiote.storage.system import System
 from symbiote.tools.browser.service import Browser
 from symbiote.tools.calendar.service import Calendars
 from symbiote.tools.code.folders import CodeFolders
 from symbiote.tools.fetch import Fetcher
-from symbiote.tools.plugins import plugin_parts
+from symbiote.tools.plugins import Plugins
 from symbiote.tools.processes import Processes
 from symbiote.tools.readable import Reader
 from symbiote.tools.registry import Toolbox, builtin_tools
@@ -50,10 +50,13 @@ def add_tools(parts: ServiceRegistry, config: Config, tools: Sequence[Tool]) -> 
     parts.add(Engines(config.settings.search, config.settings.tools, config.env))
     parts.add(Skills(workspace, parts.use(FileTaint)))
     servers = parts.add(Servers(config))
-    plugged = plugin_parts(config)
-    parts.use(Stores).extend(each for each in plugged if isinstance(each, Store))
-    plugin_tools = [each for each in plugged if not isinstance(each, Store)]
+    plugins = parts.add(Plugins(config, {}))
+    parts.use(Stores).extend(plugins.stores)
+    parts.add(toolbox_of(config, [*plugins.tools, *tools], servers))
+
+
+def toolbox_of(config: Config, more: Sequence[Tool], servers: Servers) -> Toolbox:
     set_up = {"calendar": bool(config.settings.calendars), "mail": bool(config.settings.mail)}
     built_in = [each for each in builtin_tools() if set_up.get(each.traits.needs, True)]
     idle = [each.name for each in builtin_tools() if each not in built_in]
-    parts.add(Toolbox(config.settings.tools, [*built_in, *plugin_tools, *tools], servers.usable(), idle))
+    return Toolbox(config.settings.tools, [*built_in, *more], servers.usable(), idle)

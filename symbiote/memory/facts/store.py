@@ -17,7 +17,7 @@ from symbiote.memory.facts.view import is_shown, wording
 
 class FactStore:
     def __init__(self, table: FactTable, meaning: Meaning, in_prompt: bool) -> None:
-        self._kept, self._meaning, self._in_prompt = table, meaning, in_prompt
+        self._kept, self._meaning, self.in_prompt = table, meaning, in_prompt
 
     async def relevant(
         self, query: str, audience: str, profile: Collection[str], known: Container[str], characters: int
@@ -31,7 +31,7 @@ class FactStore:
 
     async def profile(self, audience: str, characters: int = PROFILE_CHARACTERS) -> list[Fact]:
         # In a group, one member's standing order would bind the answers to all.
-        if not self._in_prompt or audience.startswith("group:"):
+        if not self.in_prompt or audience.startswith("group:"):
             return []
         return (await self._kept.view(audience, whole=False)).profile(characters)
 

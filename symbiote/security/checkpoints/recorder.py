@@ -34,6 +34,7 @@ class Recorder:
         self._store: CheckpointStore | None = None
         self._scanner: Scanner | None = None
         self.watches: dict[str, Watch] = {}
+        self._roots: list[Path] = []
         self._everything: tuple[str, ...] = ()
         self._looked: tuple[str, str, float] = ("", "", 0)
         """The session and the turn or call for which all files were last looked at, and when."""
@@ -204,14 +205,16 @@ class Recorder:
 
     def _is_fresh(self, session_id: str, *names: str) -> bool:
         session, name, when = self._looked
-        return session == session_id and name in names and time.monotonic() - when < FRESH_SECONDS
+        same = session == session_id and name in names and self._roots == self._workspace.roots
+        return same and time.monotonic() - when < FRESH_SECONDS
 
     def _all_tops(self) -> tuple[str, ...]:
         """The workspace, and those of the owner's folders that are small enough to copy in passing."""
-        if not self._everything:
-            root = self._workspace.root
+        if self._roots != self._workspace.roots:
+            root, self._roots = self._workspace.root, self._workspace.roots
             others = (str(each) for each in self._workspace.roots if each != root and _is_small(each))
             self._everything = (str(root), *others)
+            self.expire_look()
         return self._everything
 
     def _look(self, tops: Iterable[str], ending: Watch | None = None) -> None:

@@ -32,7 +32,6 @@ Listing = dict[str, os.stat_result]
 class Scanner:
     def __init__(self, store: CheckpointStore, workspace: Workspace, is_untrusted: IsUntrusted) -> None:
         self._store, self._workspace, self._is_untrusted = store, workspace, is_untrusted
-        self.roots = [str(root) for root in workspace.roots]
         self._hidden = {str(path) for path in (workspace.home, *workspace.private, workspace.root / ".output")}
         self._stamps: dict[str, dict[str, int]] = {}
         """By folder, then by name."""
@@ -48,6 +47,10 @@ class Scanner:
                 self._bytes += size
             else:
                 self.unsaved.add(path)
+
+    @property
+    def roots(self) -> list[str]:
+        return [str(root) for root in self._workspace.roots]
 
     def scan(self, top: str) -> list[Change]:
         """Bring the store up to date with this path and all below it."""

@@ -37,7 +37,7 @@ class Baseline:
 class GitGuard:
     def __init__(self, workspace: Workspace, folder: Path) -> None:
         self._workspace = workspace
-        self._surveyor = Surveyor(workspace)
+        self._surveyor, self._roots = Surveyor(workspace), workspace.roots
         self._file, self._marker = folder / "baseline.json", folder / "running"
         self._baseline = Baseline({}, {}, [])
         self._saved: Baseline | None = None
@@ -96,12 +96,18 @@ class GitGuard:
     def _begin(self) -> list[Path]:
         if not self._running:
             self.recover()
+        before, self._roots = self._roots, self._workspace.roots
+        if before != self._roots:
+            self._surveyor = Surveyor(self._workspace)
         survey = self._surveyor.survey()
         # A repository with a mount in it cannot be deleted, which is ordinary work in the workspace.
         listed = sorted(path for path in survey.empty if not path.is_relative_to(self._workspace.root))
         sealed = [*survey.in_use, *listed[:MOST_EMPTY_SEALED]]
         if self._running:
             self._baseline.sealed = []  # A running command could move a folder away from the new one's mount.
+            if before != self._roots:  # No running command has the folders that are new, so all there is the owner's.
+                self._baseline.hooks |= _by_name(_outside(survey.hooks, before))
+                self._baseline.configs |= _by_name(_outside(survey.configs, before))
         else:
             self._since = time.time_ns() - int(TICK * 1e9)
             self._baseline = Baseline(_by_name(survey.hooks), _by_name(survey.configs), [*map(_place, sealed)])
@@ -193,3 +199,7 @@ def _place(path: Path) -> str:
 def _unlock(path: Path) -> None:
     if not os.access(path, os.W_OK):
         path.chmod(path.stat().st_mode | 0o200)
+
+
+def _outside(items: list[Item], roots: list[Path]) -> list[Item]:
+    return [item for item in items if not any(map(item.path.is_relative_to, roots))]

@@ -37,7 +37,11 @@ class Sandbox:
         self._environment = Environment()
         kind = Seatbelt if sys.platform == "darwin" else Bubblewrap
         self._backend: Seatbelt | Bubblewrap = kind(workspace, self._environment)
-        self._machine = OwnersMachine(workspace, self._backend.system(), timezone)
+        self.follow(timezone)
+
+    def follow(self, timezone: str | None) -> None:
+        """Call it also when the workspace's folders have changed."""
+        self._machine = OwnersMachine(self.workspace, self._backend.system(), timezone)
 
     @property
     def has_namespaces(self) -> bool:

@@ -14,6 +14,7 @@ from yarl import URL
 
 from symbiote.config.settings import BrowserSettings
 from symbiote.core.tools import ToolContext, ToolError
+from symbiote.core.under_way import UnderWay
 from symbiote.security.dialer import Dialer
 from symbiote.security.hosts import host_of, in_domains
 from symbiote.security.local_servers import LocalServers
@@ -44,6 +45,10 @@ class Browser:
         self._tabs: dict[tuple[str, str], Tabs] = {}
         self._lock = asyncio.Lock()
         self._reaper: asyncio.Task[None] | None = None
+        self._calls = UnderWay()
+
+    def follow(self, settings: BrowserSettings) -> None:
+        self._settings, self._rate.per_minute = settings, settings.navigations_per_minute
 
     def choose(self, ctx: ToolContext, profile: str) -> None:
         self._chosen[ctx.session_id, ctx.sender.audience] = profile.lower()
@@ -101,14 +106,25 @@ class Browser:
                     raise ToolError(NO_PAGE)
                 self._tabs[key] = await self._new_tabs(key[1], local)
             tabs = self._tabs[key]
-        async with tabs.working(extra, ctx.logins):
-            yield tabs
+        with self._calls.one():
+            async with tabs.working(extra, ctx.logins):
+                yield tabs
+
+    async def close_after_calls(self) -> None:
+        """It starts again when it is next needed."""
+        async with self._lock:
+            await self._calls.ended()
+            await self._close()
 
     async def close(self) -> None:
         async with self._lock:
-            if self._reaper:
-                self._reaper.cancel()
-            await self._shut()
+            await self._close()
+
+    async def _close(self) -> None:
+        if self._reaper:
+            self._reaper.cancel()
+            self._reaper = None
+        await self._shut()
 
     def _key(self, ctx: ToolContext) -> tuple[str, str]:
         """The session and its profile."""
