@@ -111,6 +111,9 @@ def test_real_answers_have_the_described_shapes(agent, model):
     check("GET", "sessions/{id}/export", "main", params={"format": "json"})
     check("GET", "sessions/{id}/messages", "main")
     check("GET", "sessions/{id}/timeline", "main")
+    model.on("#write", call("write", path="a.txt", content="x"), "Written.")
+    check("POST", "chat", json={"text": "#write", "sessionId": "files"})
+    check("GET", "checkpoints/{id}", str(check("POST", "undo", json={})["checkpoint"]))
 
     described = {
         route
@@ -129,9 +132,6 @@ def test_real_answers_have_the_described_shapes(agent, model):
     check("POST", "memory/forget", json={"ids": [second]})
     check("POST", "memory/consolidate")
     check("DELETE", "memory/imports/{id}", check("GET", "memory/imports")["imports"][0]["id"])
-    model.on("#write", call("write", path="a.txt", content="x"), "Written.")
-    check("POST", "chat", json={"text": "#write", "sessionId": "files"})
-    check("GET", "checkpoints/{id}", str(check("POST", "undo", json={})["checkpoint"]))
     check("DELETE", "tokens/{id}", check("GET", "tokens")["tokens"][0]["id"])
     check("DELETE", "people/{key}", "discord:7")
     check("DELETE", "tasks/{id}", task)
