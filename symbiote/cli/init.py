@@ -162,12 +162,14 @@ def _next_step(home: Home, start: str | None = None) -> str:
     """`start` is the command that uses the provider just chosen, if one was."""
     if not (instance := running(home)):
         return f"Next: {start or 'symbiote start'}"
-    # A restart repeats the old --config and --local, which would hide what was just written.
+    # The --config and --local that it was started with would hide what was just written.
     launch = instance.launch
     other_file = launch.config and Path(launch.config).resolve() != home.settings.resolve()
     other_model = start and (launch.local is not None or "--local" in start)
-    step = f"symbiote stop, then {start or 'symbiote start'}" if other_file or other_model else "symbiote restart"
-    return f"Symbiote is already running (process {instance.pid}), still with its old settings.\nNext: {step}"
+    running_now = f"Symbiote is already running (process {instance.pid})"
+    if other_file or other_model:
+        return f"{running_now}, still with its old settings.\nNext: symbiote stop, then {start or 'symbiote start'}"
+    return f"{running_now}, and takes up the new settings by itself.\nNext: symbiote status"
 
 
 def _confirm(question: str) -> None:

@@ -44,7 +44,7 @@ def login(service: str, phone: str | None, github_url: str, base_url: str) -> No
     furnish(home)
     save_secret(home, COPILOT_TOKEN, token)
     click.echo(f"Logged in. The token is in {home.env}.")
-    click.echo(f'Next: symbiote init --provider {service}, or add {{"type": "{service}"}} to "providers" and restart.')
+    click.echo(f'Next: symbiote init --provider {service}, or add {{"type": "{service}"}} to "providers".')
 
 
 def copilot_login(proxies: Proxies, github_url: str = GITHUB, base_url: str = GITHUB_API) -> str:

@@ -61,14 +61,14 @@ def _check_channel(name: str, section: dict[str, Any]) -> None:
 
 
 def _check_tools(config: Config, named_before: set[str]) -> None:
-    from symbiote.tools.plugins import plugin_parts
+    from symbiote.tools.plugins import Plugins
     from symbiote.tools.registry import builtin_tools
 
     lists = config.settings.tools.model_dump(include={"enabled", "disabled", "ask", "allow", "grants"})
     known = {tool.name for tool in builtin_tools()}
     for key, name in leaves(lists, ("tools",)):
         if name and name not in known | named_before and "__" not in name:
-            known |= {getattr(part, "name", "") for part in plugin_parts(config)}
+            known |= {tool.name for tool in Plugins(config, {}).tools}
             if name not in known:
                 nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
                 raise Invalid(f'{dotted(key[:-1])}: there is no tool "{name}". Nearest: {nearest}.')

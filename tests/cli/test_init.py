@@ -91,6 +91,6 @@ def test_beside_a_running_daemon_it_says_so(daemon, model):
     assert "already running" not in daemon.run(*words).stdout
     daemon.start()
     said = daemon.run(*words).stdout
-    assert f"already running (process {daemon.process.pid})" in said and said.endswith("Next: symbiote restart\n")
+    assert f"already running (process {daemon.process.pid})" in said and said.endswith("Next: symbiote status\n")
     said = daemon.run("init", "--provider", "local", "--force").stdout
     assert said.endswith("Next: symbiote stop, then symbiote start --local\n")
