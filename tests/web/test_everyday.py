@@ -124,6 +124,7 @@ def test_a_long_persona_file_is_saved_whole_and_everyone_is_told(console, agent,
 
 
 def test_an_invited_guest_who_is_refused_shows_in_usage(console, agent):
+    agent.say("Plan my week.", "week")
     page = console.open(agent, "usage/today")
     expect(page.get_by_role("table", name="By person")).to_be_attached()
     expect(page.get_by_text("Blocking")).to_have_count(0)
@@ -140,7 +141,7 @@ def test_an_invited_guest_who_is_refused_shows_in_usage(console, agent):
     console.open(agent, "usage/today")
     expect(page.get_by_text("The guests' share blocks")).to_be_visible()
     expect(page.get_by_text("Blocking")).to_be_visible()
-    expect(page.get_by_role("table", name="By chat").get_by_role("link", name="I am allergic")).to_be_attached()
+    expect(page.get_by_role("table", name="By chat").get_by_role("link", name="Plan my week")).to_be_attached()
     check(console, "today")
 
 
