@@ -4,8 +4,9 @@ import asyncio
 import hmac
 import ipaddress
 import math
+import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -16,6 +17,7 @@ from symbiote.api import origins
 from symbiote.api.wire import ONLY_AGENT
 from symbiote.config.load import Config
 from symbiote.core.errors import Busy, Forbidden, StorageError, SymbioteError
+from symbiote.core.inbound import new_id
 from symbiote.core.people import OWNER, Person
 from symbiote.core.signing import BadSignature
 from symbiote.security.peers import HEADERS, Peers
@@ -27,6 +29,8 @@ EVERY_ADDRESS = ("0.0.0.0", "::")
 GUESSES_A_MINUTE = 20
 REQUESTS_A_MINUTE = {"owner": 600_000, "guest": 1200}
 GUEST_STREAMS = 16
+COOKIE = re.compile(r"(.*?)(?:~([0-9a-f]{16}))?", re.DOTALL)
+"""A token, and the id that tells this browser from others with the same token."""
 PEER = web.RequestKey("peer", str)
 """The name of the agent that signed the request, if one did."""
 
@@ -47,6 +51,7 @@ class _Visit:
 
     request: web.Request
     token_id: str
+    device: str
     person: Person
     is_stream: bool
     end: asyncio.Timeout
@@ -59,6 +64,8 @@ class Guard:
         self._guesses = RateLimit(GUESSES_A_MINUTE)
         self._requests = {role: RateLimit(most) for role, most in REQUESTS_A_MINUTE.items()}
         self._visits: set[_Visit] = set()
+        self.on_leave: list[Callable[[str], None]] = []
+        """Each is given the id of a device that has signed out, or of a token that was revoked."""
         self._uploads = RateLimit(config.settings.guests.messages_per_minute)
         self._token = config.token.encode()
         self._listens_on = config.settings.web_host.lower()
@@ -87,7 +94,7 @@ class Guard:
     @asynccontextmanager
     async def visit(self, request: web.Request, is_stream: bool) -> AsyncIterator[Person]:
         """Identify the caller and hold them to their limits. The block is cut short when their token ends."""
-        token = self._token_of(request)
+        token, device = self._credentials(request)
         signed = any(name in request.headers for name in HEADERS)
         person = await self._peer(request) if signed else self._person(request, token)
         row = None if signed else self._people.issued(token)
@@ -102,7 +109,7 @@ class Guard:
             raise TooOften("requests", limit)
         if is_stream and not person.is_owner and self._streams(person) >= GUEST_STREAMS:
             raise Busy(f"A guest may have {GUEST_STREAMS} event streams open. Close one first.")
-        visit = _Visit(request, token_id(token), person, is_stream, asyncio.timeout(left))
+        visit = _Visit(request, token_id(token), device, person, is_stream, asyncio.timeout(left))
         self._visits.add(visit)
         try:
             async with visit.end:
@@ -133,34 +140,73 @@ class Guard:
         if origins.listed(request):
             raise Forbidden("A page listed in webOrigins gets no cookie. It sends a short-lived guest token.")
         self._person(request, token)
+        before, device = self._cookie(request)
+        if token_id(before) != token_id(token):
+            self._leave(request)
+            device = ""
         secure = self._public.scheme == "https" and request.url.host == self._public.hostname
         month = 30 * 86400
+        value = f"{token}~{device or new_id()}"
         response.set_cookie(
-            self.cookie_name(request), token, max_age=month, httponly=True, samesite="Strict", secure=secure
+            self.cookie_name(request), value, max_age=month, httponly=True, samesite="Strict", secure=secure
         )
+
+    def sign_out(self, request: web.Request, response: web.StreamResponse) -> None:
+        """What this browser has open ends, in all its tabs. Other devices stay signed in."""
+        if self._cookie(request)[0]:
+            self._check_same_page(request)
+        self._leave(request)
+        response.del_cookie(self.cookie_name(request))
+
+    def sign_in_of(self, request: web.Request) -> tuple[str, str]:
+        """The ids of the caller's token and device."""
+        token, device = self._credentials(request)
+        return token_id(token), device
+
+    def displaced_by(self, request: web.Request, token: str) -> Person | None:
+        """Who would lose this browser's sign-in to the token, if that is somebody else's."""
+        new, before = self._person(request, token), self._cookie(request)[0]
+        current = self.holder(before) if before else None
+        return current if current and current.audience != new.audience else None
+
+    def holder(self, token: str) -> Person | None:
+        if hmac.compare_digest(token.encode("utf-8", "replace"), self._token):
+            return OWNER
+        row = self._people.issued(token)
+        return row.person if row else None
 
     def cookie_name(self, request: web.Request) -> str:
         """Cookies ignore ports, and two daemons may share a host."""
         return f"symbiote-{request.url.port}"
 
-    def _token_of(self, request: web.Request) -> str:
+    def _cookie(self, request: web.Request) -> tuple[str, str]:
+        parts = COOKIE.fullmatch(request.cookies.get(self.cookie_name(request), ""))
+        assert parts
+        return parts[1], parts[2] or ""
+
+    def _leave(self, request: web.Request) -> None:
+        token, device = self._cookie(request)
+        if token and self.holder(token):
+            self._end_visits(_device(token, device))
+
+    def _credentials(self, request: web.Request) -> tuple[str, str]:
+        """The token, and the device's id. All programs that send one token count as one device."""
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return token.strip()
+            return token.strip(), f"{token_id(token.strip())} bearer"
         if origins.listed(request):
-            return ""
-        if token := request.cookies.get(self.cookie_name(request), ""):
+            return "", ""
+        token, device = self._cookie(request)
+        if token:
             self._check_same_page(request)
-        return token
+        return token, _device(token, device)
 
     def _person(self, request: web.Request, token: str) -> Person:
         """A valid token always gets in: on loopback or behind a proxy, everyone has the guesser's address."""
         if not token:
             raise Unauthorized("Send the header Authorization: Bearer TOKEN. The owner's is SYMBIOTE_TOKEN in .env.")
-        if hmac.compare_digest(token.encode("utf-8", "replace"), self._token):
-            return OWNER
-        if row := self._people.issued(token):
-            return row.person
+        if person := self.holder(token):
+            return person
         if not self._guesses.take(request.remote or ""):
             raise TooOften("sign-ins with a token that is not valid", self._guesses)
         raise Unauthorized("That token is not valid.")
@@ -180,10 +226,13 @@ class Guard:
     def _streams(self, person: Person) -> int:
         return sum(each.is_stream and each.person == person and bool(each.request.transport) for each in self._visits)
 
-    def _end_visits(self, public_id: str, only_streams: bool = False) -> None:
+    def _end_visits(self, device_or_token: str, only_streams: bool = False) -> None:
         for visit in self._visits:
-            if visit.token_id == public_id and (visit.is_stream or not only_streams) and not visit.end.expired():
+            is_theirs = device_or_token in (visit.token_id, visit.device)
+            if is_theirs and (visit.is_stream or not only_streams) and not visit.end.expired():
                 visit.end.reschedule(0)
+        for tell in self.on_leave:
+            tell(device_or_token)
 
     def _check_same_page(self, request: web.Request) -> None:
         """A browser adds the cookie for a page on any port of this host, so only our own origin may use it."""
@@ -203,3 +252,7 @@ class Guard:
             )
         except ValueError:
             return False
+
+
+def _device(token: str, browser: str) -> str:
+    return f"{token_id(token)} cookie {browser}"

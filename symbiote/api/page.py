@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from aiohttp import web
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from symbiote.agent.runtime.agent import Agent
@@ -23,11 +24,19 @@ routes = Routes()
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 WEB = _PACKAGE / "web" if (_PACKAGE / "web").is_dir() else _PACKAGE.parent / "web"  # a wheel, or a checkout
-TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+TYPES = {
+    ".html": "text/html; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".svg": "image/svg+xml; charset=utf-8",
+    ".png": "image/png",
+    ".webmanifest": "application/manifest+json",
+}
 
 
 class Login(Section):
     token: str
+    replace: bool = Field(default=True, description="If false, somebody else's sign-in stays, and `ok` is false.")
 
 
 class PageQuery(Query):
@@ -53,6 +62,10 @@ async def index(
     """The page. With `token`, signs the browser in and takes the token out of the address."""
     if query.token is None:
         return _file("index.html")
+    holder = use(request, Guard).holder(query.token)
+    if holder and not holder.is_owner and "text/html" in request.headers.get("Accept", ""):
+        # A link from another site comes without the cookie, so only the page can learn who would be signed out.
+        return _file("index.html", cache="no-store")
     response = web.Response(status=303, headers={"Location": "/"})
     with suppress(Unauthorized):  # The page then asks for a token.
         use(request, Guard).sign_in(request, response, query.token)
@@ -65,19 +78,28 @@ async def static(request: web.Request) -> Annotated[web.FileResponse, "*/*"]:
     return _file(request.match_info["name"])
 
 
+@routes.get("/service-worker.js", who="anyone")
+async def service_worker(request: web.Request) -> Annotated[web.FileResponse, "text/javascript"]:
+    """The script that shows pushed notices. It lies at the root, since it serves only what is below it."""
+    return _file("service-worker.js")
+
+
 @routes.post("/api/v1/login", who="anyone")
 async def login(request: web.Request, body: Login) -> Json[Ok]:
     """Turn a token into a cookie that scripts cannot read."""
+    guard, token = use(request, Guard), body.token.strip()
+    if not body.replace and guard.displaced_by(request, token):
+        return Json(Ok(ok=False))
     response = Json(OK)
-    use(request, Guard).sign_in(request, response, body.token.strip())
+    guard.sign_in(request, response, token)
     return response
 
 
 @routes.post("/api/v1/logout", who="anyone")
 async def logout(request: web.Request) -> Json[Ok]:
-    """Remove the cookie."""
+    """Remove the cookie, and end this browser's streams and pushes."""
     response = Json(OK)
-    response.del_cookie(use(request, Guard).cookie_name(request))
+    use(request, Guard).sign_out(request, response)
     return response
 
 
@@ -98,10 +120,8 @@ async def me(request: web.Request) -> Me:
     }
 
 
-def _file(name: str) -> web.FileResponse:
+def _file(name: str, cache: str = "no-cache") -> web.FileResponse:
     path = (WEB / name).resolve()
     if not (path.is_relative_to(WEB) and path.suffix in TYPES and path.is_file()):
         raise NotFound(f"The page has no file {name}.")
-    return web.FileResponse(
-        path, headers={"Content-Type": f"{TYPES[path.suffix]}; charset=utf-8", "Cache-Control": "no-cache"}
-    )
+    return web.FileResponse(path, headers={"Content-Type": TYPES[path.suffix], "Cache-Control": cache})

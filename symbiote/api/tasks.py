@@ -10,15 +10,17 @@ from typing_extensions import TypedDict
 
 from symbiote.agent.gateways.schedule import AgentScheduleGateway
 from symbiote.agent.runtime.agent import Agent
+from symbiote.agent.session.session_ids import main_id
 from symbiote.agent.session.store import opening
 from symbiote.api.chat import agents_of, chosen_session
 from symbiote.api.parsing import SessionId
 from symbiote.api.routing import Routes
 from symbiote.api.wire import OK, ONLY_AGENT, Ok, caller, use, within_token
+from symbiote.config.load import Config
 from symbiote.config.section import Section
 from symbiote.core.errors import Forbidden, Invalid, NotFound
 from symbiote.core.inbound import new_id
-from symbiote.core.people import Person
+from symbiote.core.people import HTTP, Person
 from symbiote.core.schedule import Asker, Plan, TaskView, When
 from symbiote.core.task_templates import TEMPLATES, from_template
 from symbiote.schedule.clock import Clock
@@ -54,7 +56,7 @@ class TaskBody(WhenBody):
     name: str | None = Field(default=None, max_length=100)
     text: str | None = Field(default=None, description="Delivered as it is.")
     prompt: str | None = Field(default=None, description="Given to the agent.")
-    session_id: SessionId | None = Field(default=None, description="By default the home chat, or a guest's main chat.")
+    session_id: SessionId | None = Field(default=None, description="By default the main chat, or the home chat.")
     paused: bool | None = None
 
     @model_validator(mode="before")
@@ -116,7 +118,7 @@ async def create(request: web.Request, body: TaskBody) -> TaskView:
     """Make a task. A request that is sent twice makes one."""
     person = _paced(request)
     if body.session_id is None and person.is_owner:
-        session_id = use(request, AgentScheduleGateway).home()[0].session_id
+        session_id = _default_chat(request, is_reminder=body.text is not None)
     else:
         session_id = chosen_session(body.session_id, request, request.get(ONLY_AGENT, ""))
     first = use(request, Agent).session(session_id).state.first
@@ -172,6 +174,14 @@ async def delete(request: web.Request) -> Ok:
     """Delete a task and the record of its runs."""
     await use(request, Tasks).delete(Asker(caller(request)), _task_id(request))
     return OK
+
+
+def _default_chat(request: web.Request, is_reminder: bool) -> str:
+    """The home chat. But a reminder does not follow the owner into whichever side chat of the console came last."""
+    home = use(request, AgentScheduleGateway).home()[0]
+    if is_reminder and home.chat.channel == HTTP and home.session_id != use(request, Config).settings.home_session:
+        return main_id(use(request, Agent).sessions, caller(request))
+    return home.session_id
 
 
 def _task_id(request: web.Request) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from symbiote.core.inbound import Inbound
+from symbiote.core.inbound import Inbound, NoticeKind
 from symbiote.core.messages import AssistantMessage, Image
 from symbiote.core.models import Usage
 from symbiote.core.people import Chat
@@ -260,6 +260,8 @@ class ReplyQueued(Event, name="reply.queued"):
     """If the turn has sent the chat some of the text already, the rest. A caller who waits gets the whole."""
     partial: str = ""
     """What the agent had written when it was stopped. The console shows it; it is not sent."""
+    notice: NoticeKind = ""
+    """What it is, if nobody has just asked for it."""
 
     @property
     def shown(self) -> str:

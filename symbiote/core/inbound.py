@@ -14,6 +14,7 @@ SESSION_ID = r"[A-Za-z0-9_:@-][A-Za-z0-9_.:@-]{0,127}"
 Source = Literal[
     "person", "overheard", "parent", "child", "notice", "result", "task", "job", "briefing", "heartbeat", "program"
 ]
+NoticeKind = Literal["", "reminder", "task", "heartbeat", "message"]
 
 
 class Priority(IntEnum):
@@ -183,6 +184,8 @@ class Inbound:
     briefing: bool = False
     """Each run is given the day's calendar, mail and reminders as its input."""
     last_briefed: float | None = None
+    notice: NoticeKind = ""
+    """What a text that is sent as written is, if more than a message."""
 
     def as_run_of(self, job: str, title: str) -> "Inbound":
         """Moved to the job's own session. The sender and the chat stay, and with them the rights and the audience."""

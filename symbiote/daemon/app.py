@@ -10,6 +10,7 @@ from aiohttp import web
 
 from symbiote.agent.runtime.agent import Agent, Chore
 from symbiote.api.guard import EVERY_ADDRESS
+from symbiote.api.push import Push
 from symbiote.api.server import make_app
 from symbiote.config.live import LiveSettings
 from symbiote.config.load import Config
@@ -73,6 +74,7 @@ class Daemon:
             self._keep(use(Clock).run())
             self._keep(use(LiveSettings).watch())
             self._keep(use(MailWatch).run())
+            self._keep(use(Push).run())
             if use(Models) is self.chain:
                 self._keep(self.chain.warm_up())
         except BaseException:

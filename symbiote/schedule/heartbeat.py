@@ -59,7 +59,8 @@ class Heartbeats:
             self._table.put(replace(told, last_seen=self.runs.clock.now()))
             return Result("repeated")
         if text := self._gateway.unsaid(run.report.session_id, result.text, run.started):
-            await self._gateway.post(replace(run.report, id=run.key, text=text, untrusted=result.untrusted))
+            report = replace(run.report, id=run.key, text=text, untrusted=result.untrusted, notice="heartbeat")
+            await self._gateway.post(report)
         self._table.put(Told(key, run.session_id, run.key, self.runs.clock.now()))
         return result
 

@@ -5,6 +5,7 @@ import { channelName } from "../lib/channels.js";
 import { button, h, stylesheet, toast } from "../lib/dom.js";
 import { openDraft } from "../lib/drafts.js";
 import { icon } from "../lib/icons.js";
+import { lookAt } from "../lib/notices.js";
 import { composer } from "./chat/composer.js";
 import { follow } from "./chat/follow.js";
 import { gauge } from "./chat/gauge.js";
@@ -117,6 +118,7 @@ export default async function (root, { me, signal, path }) {
   }
 
   start();
+  lookAt(id, signal);
   if (matchMedia("(pointer: fine)").matches) box.focus();
   const place = () => ({ after: newest?.seq ?? 0, revision: page.revision });
   await follow(id, { place, resume, take: live, signal });

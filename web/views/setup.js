@@ -19,8 +19,13 @@ const TONES = {
   "needs login": "warn",
 };
 
-const signOut = () =>
-  button([icon("leave"), "Sign out"], () => connection.dispatchEvent(new Event("sign-out")), { class: "sign-out" });
+// A phone's tab bar has no room for these.
+const signOut = () => [
+  button([icon("bell"), "Notifications"], () => connection.dispatchEvent(new Event("notifications")), {
+    class: "sign-out",
+  }),
+  button([icon("leave"), "Sign out"], () => connection.dispatchEvent(new Event("sign-out")), { class: "sign-out" }),
+];
 
 async function save(values, me) {
   const { provider } = await api.post("/setup", values);

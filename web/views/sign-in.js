@@ -3,12 +3,22 @@
 import { api } from "../lib/api.js";
 import { dialog, field, h } from "../lib/dom.js";
 
-let open = false;
+/** Signs in with the token in the address, if there is one. Gives true if that has signed somebody else out. */
+export async function openLink() {
+  const token = new URLSearchParams(location.search).get("token");
+  if (!token) return false;
+  history.replaceState(null, "", `/${location.hash}`);
+  if ((await api.post("/login", { token, replace: false })).ok) return false;
+  const { role, user } = await api.get("/me");
+  const content = [
+    h("p", `You are signed in as ${role === "owner" ? "the owner" : user}. This guest's link would sign you out.`),
+    h("p", { class: "muted" }, "To try the link and stay signed in, open it in a private window."),
+  ];
+  return dialog("Switch to the guest?", content, "Sign in as the guest", () => api.post("/login", { token }));
+}
 
-/** Gives true once signed in; false if it is already asking. */
+/** Returns once signed in. */
 export async function signIn() {
-  if (open) return false;
-  open = true;
   const content = [
     h(
       "p",
@@ -25,6 +35,4 @@ export async function signIn() {
   ];
   // Browsers let a second Escape close any dialog.
   while (!(await dialog("Sign in", content, "Sign in", (values) => api.post("/login", values), { cancel: false })));
-  open = false;
-  return true;
 }

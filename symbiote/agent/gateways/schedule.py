@@ -93,6 +93,8 @@ class AgentScheduleGateway:
             return Result("failed", "Its chat is no longer admitted.")
         if addressed.briefing:
             addressed = await self.briefing.gathered(addressed)
+        if addressed.traits.verbatim:
+            addressed = replace(addressed, notice="reminder")
         if not addressed.job:
             return await self._outcome(addressed)
         return await self._run(addressed, addressed.job)
@@ -148,6 +150,7 @@ class AgentScheduleGateway:
             sender=message.sender,
             chat=message.chat,
             source="result" if result.outcome == "answered" else "notice",
+            notice="task",
             agent=message.agent,
             untrusted=result.untrusted or message.untrusted,
         )

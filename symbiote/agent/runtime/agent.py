@@ -120,10 +120,12 @@ class Agent:
                 raise Busy("Too many messages are waiting, so this one was not taken. Try again soon, or send /stop.")
             if message.by_person and not (command == "stop" and state.turn):
                 self.pace(message.sender)
+            reply = ev.ReplyQueued(answer, message.chat, (message.id,), untrusted=message.untrusted, files=files)
+            if message.traits.verbatim:
+                reply.notice = message.notice or "message"
             session.record(
                 ev.Accepted(message, command, bool(command) and self.commands.table[command].when == "beside"),
-                *[ev.ReplyQueued(answer, message.chat, (message.id,), untrusted=message.untrusted, files=files)]
-                * bool(answer),
+                *([reply] if answer else []),
             )
             if session.private and message.by_person and message.can_be_home and (state.first or message).can_be_home:
                 if message.unattended:

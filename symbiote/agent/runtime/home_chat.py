@@ -41,7 +41,8 @@ class HomeChat:
         log.warning("%s", f"The call {approval} waits for approval: see `symbiote approvals`." if approval else text)
         try:
             if (session := self.session()) and session.state.first:
-                session.record(ReplyQueued(text, session.state.first.chat, approval=approval, for_job=for_job))
+                chat = session.state.first.chat
+                session.record(ReplyQueued(text, chat, approval=approval, for_job=for_job, notice="message"))
                 self._agent.runner.wake(session)
         except StorageError as error:
             log.error("The owner could not be told: %s", error)

@@ -75,6 +75,8 @@ class Session:
         for event in self.journal.append(*events):
             self.state.apply(event)
             self.publish(event)
+            if self._watchers.on_event:
+                self._watchers.on_event(self.id, event)
 
     def interrupt(self) -> None:
         if self.generating and not self.generating.expired():

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from symbiote.agent.session.store import SessionStore, opening
 from symbiote.core.errors import StorageError
 from symbiote.core.events import Accepted, ReplyQueued, Sent, SentFile
+from symbiote.core.inbound import NoticeKind
 from symbiote.core.people import Person
 from symbiote.core.text import shorten
 from symbiote.storage.interface import Log
@@ -33,6 +34,7 @@ class Said:
     text: str
     at: str
     files: tuple[Download, ...] = field(default=(), kw_only=True)
+    notice: NoticeKind = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,10 @@ def said(journal: Log) -> Iterator[Said]:
         if isinstance(event, Accepted) and event.message.traits.in_transcript:
             yield Said(event.seq, "user", event.message.text, iso(event.at))
         elif isinstance(event, ReplyQueued) and event.files and (first := opening(journal)):
-            yield Said(event.seq, "assistant", event.shown, iso(event.at), files=downloads(first.session_id, event))
+            files = downloads(first.session_id, event)
+            yield Said(event.seq, "assistant", event.shown, iso(event.at), files=files, notice=event.notice)
         elif isinstance(event, ReplyQueued) and event.shown:
-            yield Said(event.seq, "assistant", event.shown, iso(event.at))
+            yield Said(event.seq, "assistant", event.shown, iso(event.at), notice=event.notice)
         elif isinstance(event, Sent) and event.text:
             yield Said(event.seq, "assistant", event.text, iso(event.at))
 

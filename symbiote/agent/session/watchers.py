@@ -1,11 +1,11 @@
 """Those who follow sessions live. Following one does not load it."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
-from symbiote.core.events import Live
+from symbiote.core.events import Event, Live
 
 BACKLOG = 20_000  # A watcher this far behind is dropped; it can resume from the journal.
 
@@ -24,6 +24,9 @@ class Feed(asyncio.Queue[Live | None]):
 
 
 class Watchers(dict[str, set[Feed]]):
+    on_event: Callable[[str, Event], None] | None = None
+    """Is told of each event that any session records."""
+
     @contextmanager
     def watch(self, session_id: str) -> Iterator[Feed]:
         """All that happens from now on. It ends when the daemon stops or the session is deleted."""

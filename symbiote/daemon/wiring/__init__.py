@@ -10,6 +10,7 @@ from symbiote.core.tools import Tool
 from symbiote.daemon.wiring.agent import add_agent, add_models, add_named_agents
 from symbiote.daemon.wiring.channels import add_channels
 from symbiote.daemon.wiring.checkpoints import add_checkpoints
+from symbiote.daemon.wiring.notices import add_notices
 from symbiote.daemon.wiring.registry import Given, ServiceRegistry
 from symbiote.daemon.wiring.schedule import add_schedule
 from symbiote.daemon.wiring.secrets import add_secrets
@@ -35,5 +36,6 @@ def wire(
     add_schedule(parts, config)
     parts.add(Guard(config, parts.use(People), parts.use(Storage)))
     add_settings(parts, config)
+    add_notices(parts)
     parts.seal()
     return parts

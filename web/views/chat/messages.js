@@ -80,13 +80,16 @@ export function sentFile(sessionId, { id, name, mime, size }) {
   return h("div", { class: "sent-file" }, preview, h("a", { class: "chip", href, download: name }, label));
 }
 
-export function answer({ html, text, at, outcome }, label, files = []) {
+const NOTICES = { reminder: "Reminder", task: "Task result", heartbeat: "Heartbeat" };
+
+export function answer({ html, text, at, outcome, notice }, label, files = []) {
   const time = h("time", { dateTime: new Date(at * 1000).toISOString() }, moment(at * 1000));
   const copier = button(icon("copy"), () => copy(text), { class: "quiet", ariaLabel: "Copy answer" });
   const failed = outcome === "failed" || outcome === "refused";
   return h(
     "div",
     { class: failed ? "answer failed" : "answer" },
+    NOTICES[notice] && h("span", { class: "badge" }, NOTICES[notice]),
     markdown(html),
     files,
     !failed && h("div", { class: "about" }, text && copier, time, label && h("span", { class: "badge" }, label)),

@@ -3,6 +3,7 @@
 import { api, ROOT, url } from "../../lib/api.js";
 import { dialog, field, h, toast } from "../../lib/dom.js";
 import { moment, relative } from "../../lib/format.js";
+import { unreadMark } from "../../lib/notices.js";
 import { confirmed, row, tool } from "../../lib/rows.js";
 
 export const openChat = (id) => location.assign(url`#/chat/${id}`);
@@ -38,6 +39,7 @@ export const sessionRow = ({ id, title, updatedAt, match }, refresh, { badges = 
       h(
         "span",
         { class: "facts clip" },
+        unreadMark(id),
         badges,
         h("time", { dateTime: updatedAt, title: moment(updatedAt) }, relative(updatedAt)),
         h("code", { class: "clip" }, id),
