@@ -128,7 +128,7 @@ export class Transcript {
 
   #inbound(event) {
     const { source, text, sender, origin } = event.message;
-    if (source === "notice" || event.command === "stop") return null;
+    if (source === "notice" || source === "result" || event.command === "stop") return null;
     if (source === "person") {
       const element = bubble(event, this.me);
       if (!event.command) this.#queued.set(event.message.id, { message: event.message, element });
