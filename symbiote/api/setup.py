@@ -1,23 +1,20 @@
 """The first run: choosing a model while the daemon runs."""
 
-import os
-
 from aiohttp import web
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from symbiote.api.routing import Routes
 from symbiote.api.wire import use
-from symbiote.config.env import write_env
-from symbiote.config.files import write_json
-from symbiote.config.load import Config, read_settings
+from symbiote.config.live import LiveSettings
+from symbiote.config.load import Config
 from symbiote.config.section import Section, validate
 from symbiote.config.settings import ProviderSettings
 from symbiote.core.errors import Conflict, Invalid, SymbioteError
 from symbiote.core.redact import Redactor
 from symbiote.providers.chain import Chain
 from symbiote.providers.discover import check, installed_model, ollama_url
-from symbiote.providers.table import ROWS, find_row
+from symbiote.providers.table import ROWS
 
 routes = Routes()
 
@@ -50,7 +47,7 @@ class Chosen(TypedDict):
 async def options(request: web.Request) -> Options:
     """Whether a provider is needed, whether one can be chosen here, and the kinds that there are."""
     try:
-        _settings_without_provider(use(request, Config))
+        _without_provider(use(request, LiveSettings).file.shown())
         can_choose = True
     except SymbioteError:
         can_choose = False
@@ -70,9 +67,8 @@ async def options(request: web.Request) -> Options:
 @routes.post("/api/v1/setup")
 async def choose(request: web.Request, body: Choice) -> Chosen:
     """Test a provider, save it with its key, and use it from now on. Refused once the settings name one."""
-    config = use(request, Config)
-    _settings_without_provider(config)
-    key, variable = body.api_key.strip(), find_row(body.type).key_variable or "MODEL_API_KEY"
+    config, live, key = use(request, Config), use(request, LiveSettings), body.api_key.strip()
+    _without_provider(live.file.shown())
     written = {"type": body.type, "model": body.model.strip(), "baseUrl": body.base_url.strip()}
     if body.type == "ollama" and not written["model"]:
         url = written["baseUrl"].rstrip("/") or ollama_url(config.env)
@@ -87,20 +83,12 @@ async def choose(request: web.Request, body: Choice) -> Chosen:
         await check(entry, config.env)
     except SymbioteError as error:
         raise Invalid(Redactor([key])(str(error))) from None
-    settings = _settings_without_provider(config)
-    if key:
-        config.redact.add(key)
-        # The process environment wins over .env, so a name that it holds would hide the new key.
-        variable = f"SYMBIOTE_{variable}" if os.environ.get(variable) else variable
-        write_env(config.home.env, variable, key)
-        written["apiKey"] = f"${{{variable}}}"
-    write_json(config.path, settings | {"providers": [written]})
-    await use(request, Chain).replace([entry])
+    saved = {**written, "apiKey": key} if key else written
+    await live.change(lambda shown: _without_provider(shown) | {"providers": [saved]})
     return {"provider": use(request, Chain).links[0].label}
 
 
-def _settings_without_provider(config: Config) -> dict[str, object]:
-    settings = read_settings(config.path) if config.path.exists() else {}
-    if not isinstance(settings, dict) or settings.get("provider") or settings.get("providers"):
-        raise Conflict(f"{config.path} names a provider already. Change it in Settings.")
+def _without_provider(settings: dict[str, object]) -> dict[str, object]:
+    if settings.get("provider") or settings.get("providers"):
+        raise Conflict("The settings name a provider already. Change it under Settings.")
     return settings

@@ -76,14 +76,32 @@ def _sources(edited: list[Any], shown: list[Any]) -> dict[int, Any]:
         if isinstance(one, dict) and isinstance(other, dict) and one.get("type") == other.get("type"):
             same_place = one.get("baseUrl") == other.get("baseUrl")
             return 1 + 1000 * (one == other) + 100 * same_place + sum(other.get(name) == one[name] for name in one)
-        return 1 + (edited[new - 1 : new] == shown[old - 1 : old]) if one == other else 0
+        return 0
 
     pairs = [(new, old) for new in range(len(edited)) for old in range(len(shown)) if likeness(new, old)]
     sources: dict[int, int] = {}
     for new, old in sorted(pairs, key=lambda pair: -likeness(*pair)):
         if new not in sources and old not in sources.values():
             sources[new] = old
+    if edited.count(MASK) == shown.count(MASK):
+        sources |= zip(*([at for at, item in enumerate(each) if item == MASK] for each in (edited, shown)), strict=True)
+    runs = _runs(shown)
+    for flag, places in _runs(edited).items():
+        if len(places) == len(runs.get(flag, ())):
+            sources |= zip(places, runs[flag], strict=True)
     return {new: shown[old] for new, old in sources.items()}
+
+
+def _runs(arguments: list[Any]) -> dict[str, list[int]]:
+    """The places of the masks, by the plain argument that comes before them."""
+    runs: dict[str, list[int]] = {}
+    flag = ""
+    for at, item in enumerate(arguments):
+        if item == MASK:
+            runs.setdefault(flag, []).append(at)
+        else:
+            flag = str(item)
+    return runs
 
 
 def _is_secret(settings: Any, key: Key, value: Any) -> bool:

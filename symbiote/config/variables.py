@@ -48,7 +48,7 @@ class Mover:
                 return held == secret or (name == own and name not in others and name not in self.variables)
             return name not in others
 
-        stem, _, last = usual.rpartition("_")  # The last word marks it as a secret, so the number goes before it.
+        stem, _, last = usual.partition("_")  # The last word marks it as a secret, so the number goes before it.
         name = next(filter(fits, filter(None, [own, usual])), None)
         name = name or next(filter(fits, (f"{stem}_{number}_{last}" for number in count(2))))
         if name != (wanted := own or usual) and os.environ.get(wanted):
@@ -63,7 +63,8 @@ class Mover:
         first = {"channels": "", "mcpServers": "mcp", "calendars": "calendar"}.get(str(key[0]), key[0])
         words = [to_snake(str(part)) for part in (first, *key[1:]) if part not in ("env", "headers")]
         name = "_".join(re.findall(r"[A-Z0-9]+", " ".join(words).upper()))
-        return name if SECRET_NAME.search(name) else f"{name}_SECRET"
+        name = f"SYMBIOTE_{name}" if name[:1].isdigit() else name
+        return name if SECRET_NAME.search(name) and "_" in name else f"{name}_SECRET"
 
     def _own(self, settings: Any, key: Key) -> str | None:
         """The variable that held this same secret until now."""

@@ -11,10 +11,11 @@ from ollama import Client, ResponseError
 
 from symbiote.cli.local.default import default_model, machine_memory
 from symbiote.cli.local.server import ollama
-from symbiote.config.files import write_json
-from symbiote.config.load import Config, read_settings
+from symbiote.config.editing import SettingsFile
+from symbiote.config.load import Config
 from symbiote.config.settings import ProviderSettings
 from symbiote.core.errors import Invalid, NotFound, SymbioteError
+from symbiote.daemon.catalog import CATALOG
 from symbiote.providers.table import ollama_url
 
 HUB = re.compile(r"^(https://)?(hf|huggingface)\.co/")
@@ -76,7 +77,6 @@ def _fetch(client: Client, name: str, token: str | None, *, hub_only: bool) -> N
 
 
 def _save(config: Config, name: str) -> None:
-    written = read_settings(config.path) if config.path.exists() else {}
-    written["providers"] = [{"type": "ollama", "model": name}]
-    write_json(config.path, written)
+    file = SettingsFile(config.home, config.path, CATALOG)
+    file.change(file.setting("providers", [{"type": "ollama", "model": name}]))
     click.echo(f"Added {name} to {config.path}. From now on, `symbiote start` is enough.", err=True)
