@@ -36,7 +36,6 @@ def _reach(ctx: ToolContext, given: dict[str, Any]) -> Reach:
         raise ToolError(str(error)) from None
     was, will_be = (_words(value_at(each, key)) for each in (old, new))
     change = f"change the setting {dotted(key)} from {was} to {'unset' if given['unset'] else will_be}"
-    # The warning comes first, since a long question is cut.
     risks = " and ".join(dict.fromkeys(_risks(old, new)))
     return Reach(private=True, does=f"{risks}, that is, {change}" if risks else change, in_owners_name=True)
 
@@ -93,10 +92,12 @@ def _risks(old: Any, new: Any) -> Iterator[str]:
             yield f"let commands send your secret {key[2]} to {now}"
         elif key[0] == "mcpServers" and len(key) > 2 and key[2] not in ("timeout", "includeTools", "excludeTools"):
             yield _server_risk(key[:2], value_at(new, key[:2]))
-        elif key[0] in WITH_KEYS and ADDRESS.search(str(key[-1])):
-            entry = value_at(new, key[:-1])
-            address = value_at(entry, ("baseUrl",)) or now or "its usual address"
-            yield f"send the key or password of {dotted(key[:-1])} to {shorten(str(address), 100)}"
+        elif key[0] in WITH_KEYS and (ADDRESS.search(str(key[-1])) or key[-1] == "apiKey"):
+            entry = value_at(new, key[:-1])  # Without apiKey, it gets the key in its type's usual variable.
+            address = value_at(entry, ("baseUrl",)) or value_at(entry, ("url",)) or "its usual address"
+            if now and key[-1] not in ("type", "engine", "apiKey"):
+                address = now
+            yield f"send the key or password of {dotted(key[:-1])} to {address}"
 
 
 def _server_risk(key: Key, entry: Any) -> str:
