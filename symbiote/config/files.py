@@ -23,6 +23,18 @@ def read_text(path: Path) -> str:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
 
 
+def stamps(*paths: Path) -> tuple[object, ...]:
+    """A value that differs once one of the files has changed."""
+    found: list[object] = []
+    for path in paths:
+        try:
+            about = path.stat()
+            found.append((about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns))
+        except OSError as error:
+            found.append(error.errno)
+    return tuple(found)
+
+
 class Draft:
     """A new file that takes another's place in one step, or is removed when the block ends."""
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from symbiote.config.editing import TRIES, Catalog, Edit, SettingsFile
 from symbiote.config.env import TOKEN
+from symbiote.config.files import stamps
 from symbiote.config.load import Config
 from symbiote.config.reload import Prepared, Reloader
 from symbiote.core.errors import Conflict, Invalid, SymbioteError
@@ -33,7 +34,7 @@ class LiveSettings:
         self._lock = asyncio.Lock()
         self._problem = ""
         self._waiting: list[str] = []
-        self._seen = self._stamps()
+        self._seen = config.read_at or self._stamps()
         self._had_file = config.path.exists() and config.path.stat().st_size > 0
         self._applied: tuple[str, str] | None = None
 
@@ -49,12 +50,12 @@ class LiveSettings:
         last = self._seen
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            stamps = self._stamps()
-            if stamps == last != self._seen:
-                self._seen = stamps
+            now = self._stamps()
+            if now == last != self._seen:
+                self._seen = now
                 async with self._lock:
                     await self._follow()
-            last = stamps
+            last = now
 
     async def _change(self, edit: Edit, variables: Mapping[str, str] | None) -> Changed:
         async with self._lock:
@@ -112,15 +113,8 @@ class LiveSettings:
             self._problem = problem
             self._tell_owner(problem)
 
-    def _stamps(self) -> list[object]:
-        stamps: list[object] = []
-        for path in self.file.path, self.file.home.env:
-            try:
-                stat = path.stat()
-                stamps.append((stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
-            except OSError as error:
-                stamps.append(error.errno)
-        return stamps
+    def _stamps(self) -> tuple[object, ...]:
+        return stamps(self.file.path, self.file.home.env)
 
 
 def _needs_restart(keys: list[str]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from symbiote.config.env import TOKEN, read_env, with_environment
-from symbiote.config.files import read_text
+from symbiote.config.files import read_text, stamps
 from symbiote.config.home import Home
 from symbiote.config.proxy import VARIABLES, Proxies
 from symbiote.config.secrets import secret_value
@@ -43,6 +43,8 @@ class Config:
     """What all who hold this Config must share, by type. `open_storage` keeps the storage here."""
     over: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The keys that take the place of the file's for this run."""
+    read_at: tuple[object, ...] = field(default=(), repr=False, compare=False)
+    """The stamps of the settings file and .env when `load` read them, so that an edit during the start is noticed."""
 
     @property
     def token(self) -> str:
@@ -66,9 +68,10 @@ class Config:
 
 def load(home: Home, path: Path | None = None, over: Mapping[str, Any] | None = None) -> Config:
     """The keys of `over` take the place of the file's."""
-    stored = read_env(home.env)
     file = (path or home.settings).absolute()
-    return build_config(home, file, read_settings(file) if path or file.exists() else {}, stored, over or {})
+    read_at, stored = stamps(file, home.env), read_env(home.env)
+    config = build_config(home, file, read_settings(file) if path or file.exists() else {}, stored, over or {})
+    return replace(config, read_at=read_at)
 
 
 def build_config(home: Home, file: Path, written: Any, stored: dict[str, str], over: Mapping[str, Any]) -> Config:

@@ -28,7 +28,9 @@ def yes_or_no(text: str) -> str:
 
 def question(asked: ApprovalAsked, sources: Sequence[str], where: str, job: Job | None = None) -> str:
     """The arguments are shown as JSON in which nothing is invisible and nothing can close the code block."""
-    what = as_text(shorten(asked.description, 300)) or f"run {asked.tool}"
+    # A change of settings names every address that would get a key, and none may be cut off.
+    described = asked.description if asked.tool == "settings" else shorten(asked.description, 300)
+    what = as_text(described) or f"run {asked.tool}"
     if job:
         where = f" for the {as_text(job.label.replace('“', '').replace('”', ''))}"
     lines = [f"May I {what}{where}? It is held because {as_text(asked.reason)}."]
