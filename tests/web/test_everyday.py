@@ -162,3 +162,4 @@ def test_times_follow_the_browser(console, agent):
     expect(page.get_by_text("The time zone is now Asia/Tokyo")).to_be_visible()
     expect(page.get_by_role("button", name="Use Asia/Tokyo")).to_have_count(0)
     assert agent.http.get("settings").json()["timezone"] == "Asia/Tokyo"
+    assert agent.http.get("me").json()["timezone"] == "Asia/Tokyo"
