@@ -47,5 +47,7 @@ class Console:
         assert not [(each["id"], node["html"], node["failureSummary"]) for each in serious for node in each["nodes"]]
 
     def _note(self, message):
+        if "net::ERR_" in message.text and message.location.get("url", "").endswith("/notices/events"):
+            return  # Every view holds this stream, and it breaks whenever a test ends the daemon or a token.
         if message.type == "error" and not any(part in message.text for part in self.expected):
             self.errors.append(f"{message.text} {message.location.get('url')}")

@@ -64,7 +64,7 @@ def test_text_stays_text_and_bad_input_is_explained(agent, model, tmp_path, cons
 
 @PHONE
 def test_a_guest_sees_only_their_own_chat(agent, console):
-    console.expected += ["404"]
+    console.expected += ["404", "ERR_INCOMPLETE_CHUNKED_ENCODING"]  # The owner's link ends the guest's streams.
     agent.say("the owner's secret")
     token = agent.http.post("tokens", json={"user": "visitor", "role": "guest"}).json()["token"]
     page = console.open(agent, "memory", token)
