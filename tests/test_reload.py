@@ -167,6 +167,16 @@ async def test_an_mcp_server_is_added_changed_and_removed(live):
     assert (await live.get("status"))["mcpServers"] == {}
 
 
+async def test_an_mcp_call_under_way_keeps_its_server_until_it_ends(live):
+    await live.change(mcpServers={"raw": RAW | {"trust": True, "timeout": 3}})
+    await live.use("raw__environment")
+    server, calling = live.daemon.services[Servers]["raw"], asyncio.create_task(live.use("raw__hang"))
+    await until(lambda: server.under_way._ends)
+    await live.change(mcpServers={})
+    assert "No answer came within 3 s" in await calling
+    await until(lambda: server.status().state != "connected")
+
+
 async def test_a_tightened_setting_binds_a_call_that_was_held_before(live, model):
     await live.change(tools={"ask": ["write"]})
     model.on("#write", call("write", path="a.txt", content="x"), "Done.")
