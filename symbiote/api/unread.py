@@ -13,9 +13,10 @@ from symbiote.agent.runtime.agent import Agent
 from symbiote.agent.session.store import opening
 from symbiote.agent.session.watchers import Feed
 from symbiote.core import events as ev
-from symbiote.core.erasure import FORGOTTEN, Erasure
+from symbiote.core.erasure import Erasure
 from symbiote.core.errors import StorageError
 from symbiote.core.inbound import new_id, traits_of
+from symbiote.core.memory import FORGOTTEN
 from symbiote.core.people import ROOM
 from symbiote.core.text import shorten
 from symbiote.storage.interface import Row, Storage
