@@ -53,9 +53,7 @@ def key_of(endpoint: str) -> str:
 
 
 class Push:
-    def __init__(
-        self, config: Callable[[], Config], notices: Notices, people: People, dialer: Dialer, storage: Storage
-    ) -> None:
+    def __init__(self, config: Config, notices: Notices, people: People, dialer: Dialer, storage: Storage) -> None:
         self._config, self._notices, self._people, self._dialer = config, notices, people, dialer
         self._table = storage.table("push")
 
@@ -144,7 +142,7 @@ class Push:
         from webpush import WebPush
         from webpush.types import WebPushSubscription
 
-        contact = f"symbiote@{urlsplit(self._config().settings.public_url or '').hostname or 'example.com'}"
+        contact = f"symbiote@{urlsplit(self._config.settings.public_url or '').hostname or 'example.com'}"
         sender = WebPush(key.private.encode(), key.public.encode(), contact, ttl=TIME_TO_LIVE)
         target = {"endpoint": to.endpoint, "keys": {"p256dh": to.p256dh, "auth": to.auth}}
         message = sender.get(text, WebPushSubscription.model_validate(target))
@@ -152,7 +150,7 @@ class Push:
 
     def _subscriptions(self) -> list[Subscription]:
         """Less those whose token has expired or been replaced."""
-        valid = {token_id(self._config().token), *self._people.tokens()}
+        valid = {token_id(self._config.token), *self._people.tokens()}
         self._remove(lambda row: row.token_id not in valid)
         return list(self._table.rows(Subscription).values())
 

@@ -16,5 +16,5 @@ def add_notices(parts: ServiceRegistry) -> None:
     use = parts.use
     notices = parts.add(Notices(use(Agent), use(Storage)))
     use(Stores).append(notices)  # After the journals, from which it reads what is left.
-    push = parts.add(Push(lambda: use(Config), notices, use(People), use(Dialer), use(Storage)))
+    push = parts.add(Push(use(Config), notices, use(People), use(Dialer), use(Storage)))
     use(Guard).on_leave.append(push.unsubscribe)
