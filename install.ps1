@@ -7,7 +7,7 @@ else the clone that holds this script; else the source of the last run.
 .PARAMETER Ref
 The branch or tag to take from a git URL.
 .PARAMETER Extras
-Any of browser, calendar, heic, mail, matrix, semantic, slack, voice and whatsapp, or all. Installed ones stay.
+Any of browser, calendar, heic, mail, matrix, postgres, semantic, slack, voice and whatsapp, or all. Installed ones stay.
 .PARAMETER NoInit
 Do not go on to `symbiote init`.
 #>

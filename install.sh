@@ -9,7 +9,7 @@ Usage: sh install.sh [SOURCE] [--ref NAME] [--extras LIST] [--no-init]
   SOURCE         A git URL, or a folder that holds a clone. By default the clone
                  that holds this script, or else the source of the last run.
   --ref NAME     The branch or tag to take from a git URL.
-  --extras LIST  Any of browser,calendar,heic,mail,matrix,semantic,slack,voice,whatsapp, or all. Installed ones stay.
+  --extras LIST  Any of browser,calendar,heic,mail,matrix,postgres,semantic,slack,voice,whatsapp, or all. Installed ones stay.
   --no-init      Do not go on to `symbiote init`.
 END
 }

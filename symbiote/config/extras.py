@@ -15,6 +15,7 @@ EXTRAS: dict[str, tuple[str, ...]] = {
     "calendar": ("icalendar", "recurring_ical_events"),
     "heic": ("pillow_heif",),
     "mail": ("aiosmtplib", "bs4", "imapclient"),
+    "postgres": ("psycopg",),
     "semantic": ("numpy", "onnxruntime", "tokenizers"),
     "voice": ("av", "edge_tts", "faster_whisper"),
 }
