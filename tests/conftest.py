@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from symbiote.testing import ModelServer
+from tests.postgres import Postgres, programs
 from tests.running import RunningDaemon
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
@@ -58,3 +59,26 @@ def daemon(tmp_path, model):
 @pytest.fixture
 def agent(daemon):
     return daemon.start()
+
+
+@pytest.fixture(scope="session")
+def shared_postgres():
+    if not programs():
+        pytest.skip("needs PostgreSQL")
+    with Postgres(fsync="off") as server:
+        yield server
+
+
+@pytest.fixture
+def database(shared_postgres):
+    """The URL of an empty database, on a server that the tests share."""
+    return shared_postgres.new_database()
+
+
+@pytest.fixture
+def postgres():
+    """A server of the test's own, to `kill()`, `stop()` and `start()`. Its `url()` is an empty database."""
+    if not programs():
+        pytest.skip("needs PostgreSQL")
+    with Postgres() as server:
+        yield server
