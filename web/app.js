@@ -16,7 +16,7 @@ const VIEWS = {
   schedule: "Schedule",
   usage: "Usage",
   people: "People",
-  setup: "Setup",
+  settings: "Settings",
 };
 const [nav, banner] = ["nav", "banner"].map((id) => document.getElementById(id));
 const tabs = new BroadcastChannel("sign-in");
@@ -29,7 +29,8 @@ let leaving = new AbortController();
 function place() {
   const [name, ...rest] = location.hash.replace(/^#\/?/, "").split("/");
   if (me.role !== "owner") return ["chat", name === "chat" ? rest : []];
-  return Object.hasOwn(VIEWS, name) ? [name, rest] : [me.needsSetup ? "setup" : "chat", []];
+  if (Object.hasOwn(VIEWS, name)) return [name, rest];
+  return [me.needsSetup || name === "setup" ? "settings" : "chat", []];
 }
 
 async function show(event) {

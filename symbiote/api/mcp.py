@@ -62,8 +62,8 @@ async def callback(request: web.Request) -> Annotated[web.Response, "text/plain"
                 return web.Response(status=400, text=use(request, Config).redact(str(error)))
             server.login_session = ""
             server.reconnect()
-            return web.Response(status=303, headers={"Location": "/#/setup"})
-    return web.Response(status=400, text="This browser has no login under way. Begin again on the Setup page.")
+            return web.Response(status=303, headers={"Location": "/#/settings"})
+    return web.Response(status=400, text="This browser has no login under way. Begin again in Settings.")
 
 
 @routes.post("/api/v1/mcp/reconnect")

@@ -105,5 +105,9 @@ class ChannelType(Generic[S]):
     """What the extra of the channel's name installs, if it needs one."""
     account_ids: Callable[[str], Sequence[str]] | None = None
     """From an account's id as somebody typed it, the forms that `Incoming.user_ids` may hold. It may raise Invalid."""
+    steps: tuple[str, ...] = ()
+    """What the owner does at the service before connecting it in the console."""
+    first: tuple[str, ...] = ()
+    """The fields that the console asks for. By default, `secrets`."""
     setup: SetupStep | None = None
     linking: Linking | None = None

@@ -146,6 +146,8 @@ def test_real_answers_have_the_described_shapes(agent, model):
     check("PATCH", "settings", json={"name": "Marvin"})
     check("POST", "settings/key", json={"key": "budget.dailyUsd", "value": "5"})
     check("POST", "settings/env", json={"name": "SOME_TOKEN", "value": "some-long-value"})
+    check("POST", "connections/mail", status=404)
+    check("POST", "connections/calendars/{name}", "none", status=404)
     check("POST", "notices/seen", json={"ids": ["none"]})
     check("PUT", "push", status=400, json={"endpoint": "none", "p256dh": "", "auth": ""})
     check("DELETE", "push")

@@ -9,7 +9,7 @@ from tests.web.keys import press
 def test_a_button_logs_in_to_a_hosted_server(daemon, console):
     port = unused_port()
     with serving(port, HERE / "oauth_server.py", str(port), "http://127.0.0.1/unused") as url:
-        page = console.open(daemon.configure(mcpServers={"wiki": {"url": f"{url}/mcp"}}).start(), "setup")
+        page = console.open(daemon.configure(mcpServers={"wiki": {"url": f"{url}/mcp"}}).start(), "settings")
         servers = page.get_by_role("region", name="MCP servers")
         expect(servers).to_contain_text("needs login", timeout=30_000)
         press(console, "Log in")

@@ -27,7 +27,7 @@ def test_the_first_run_takes_a_key_and_goes_on_to_the_chat(daemon, model, consol
     page.get_by_role("textbox", name="Message", exact=True).fill("Hello")
     page.keyboard.press("Enter")
     expect(page.get_by_role("log")).to_contain_text("Noted.")
-    page.get_by_role("link", name="Setup").click()
+    page.get_by_role("link", name="Settings").click()
     expect(page.get_by_role("region", name="Models")).to_contain_text(model.provider()["model"])
     assert KEY not in page.content()
     console.check("setup-done")

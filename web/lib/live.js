@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 
 /**
  * Draws what `load` gives, and again whenever that has changed, so that focus is otherwise left alone.
- * `draw` gets the data and a function that refreshes at once.
+ * `draw` gets the data and a function that refreshes at once. Focus inside a `data-place` returns to it.
  */
 export async function live(signal, seconds, load, draw) {
   const element = h("div", { class: "live" });
@@ -16,8 +16,10 @@ export async function live(signal, seconds, load, draw) {
     if (turn !== asked || JSON.stringify(data) === shown) return;
     shown = JSON.stringify(data);
     const hadFocus = element.contains(document.activeElement);
+    const place = document.activeElement.closest("[data-place]")?.dataset.place;
     element.replaceChildren(...[draw(data, refresh)].flat(Infinity).filter(Boolean));
-    if (hadFocus) element.closest(".view")?.focus({ preventScroll: true });
+    const same = [...element.querySelectorAll("[data-place]")].find((each) => each.dataset.place === place);
+    if (hadFocus) (same ?? element.closest(".view"))?.focus({ preventScroll: true });
   }
   await refresh();
   // The frame reports a lost connection, so a failed poll only waits for the next.

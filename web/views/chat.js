@@ -35,6 +35,21 @@ function welcome(me, suggest) {
   );
 }
 
+/** Most browsers keep the daemon's time, and need not load the offer. */
+async function offerZone(me, header) {
+  const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (me.timezoneIsSet || me.timezone === here || localStorage.getItem("zone-declined") === here) return;
+  const offer = (await import("../lib/zone.js")).zoneOffer(me);
+  if (!offer) return;
+  const decline = () => {
+    localStorage.setItem("zone-declined", here);
+    offer.remove();
+    header.parentElement.focus();
+  };
+  offer.append(button("Not now", decline, { class: "quiet" }));
+  header.after(offer);
+}
+
 export default async function (root, { me, signal, path }) {
   const id = path[0] || (await lastUsed(me));
   const owner = me.role === "owner";
@@ -119,6 +134,7 @@ export default async function (root, { me, signal, path }) {
 
   start();
   lookAt(id, signal);
+  if (owner) offerZone(me, title.parentElement).catch(() => {}); // The frame reports a lost connection.
   if (matchMedia("(pointer: fine)").matches) box.focus();
   const place = () => ({ after: newest?.seq ?? 0, revision: page.revision });
   await follow(id, { place, resume, take: live, signal });

@@ -11,6 +11,11 @@ CHANNEL = ChannelType(
     build=MatrixService,
     secrets=("password", "access_token"),
     extra_modules=MODULES,
+    steps=(
+        "Register a Matrix account for the agent, as you would for a person.",
+        "Give its id and password here.",
+    ),
+    first=("user", "password"),
     account_ids=lambda typed: [user_id(typed)],
     setup=SetupStep(
         help="Connect a Matrix account.",

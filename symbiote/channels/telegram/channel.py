@@ -10,6 +10,10 @@ CHANNEL = ChannelType(
     settings=TelegramSettings,
     build=TelegramService,
     secrets=("token",),
+    steps=(
+        "Open https://t.me/BotFather, send `/newbot`, and answer its two questions.",
+        "Paste the token that it gives you.",
+    ),
     account_ids=lambda typed: [user_id(typed)],
     setup=SetupStep(
         help="Connect a Telegram bot.",

@@ -9,7 +9,7 @@ from symbiote.core.errors import Invalid
 
 TOKEN_VARIABLE = "TELEGRAM_TOKEN"
 TOKEN = re.compile(r"[0-9]+:[A-Za-z0-9_-]+")
-TOKEN_CURE = "Send /mybots to @BotFather, copy the API token, and give it to `symbiote init --telegram`."
+TOKEN_CURE = "Send /mybots to @BotFather, copy the API token, and give it in Settings or to `symbiote init --telegram`."
 API = "https://api.telegram.org"
 
 
