@@ -184,8 +184,13 @@ export async function attempt(root, send) {
         rest.push(cause);
         continue;
       }
-      // A fault of the whole may be in what is folded away.
-      reveal(place === root ? root.lastChild : place);
+      const text = cause.replace(`${place.dataset.key}: `, "").replace(/^./, (first) => first.toUpperCase());
+      if (place === root) {
+        reveal(root.lastChild); // A fault of the whole may be in what is folded away.
+        rest.push(text);
+        continue;
+      }
+      reveal(place);
       const fault = place.querySelector(":scope > .problem");
       fault.append(
         cause.replace(`${place.dataset.key}: `, "").replace(/^./, (first) => first.toUpperCase()),
