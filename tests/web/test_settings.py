@@ -59,7 +59,11 @@ def test_a_newcomer_connects_telegram_mail_and_an_mcp_server(daemon, console):
         fill("Address", mail["address"])
         fill("Password", mail["password"])
         page.keyboard.press("Enter")
-        expect(dialog).to_contain_text("servers are not known")
+        expect(dialog.get_by_text("servers are not known")).to_be_in_viewport()
+        fill("Address", "dana")
+        page.keyboard.press("Enter")
+        expect(dialog.get_by_text("a bare address")).to_be_in_viewport(ratio=1)
+        fill("Address", mail["address"])
         console.check("settings-mail")
         for label in "User", "IMAP", "SMTP":
             fill(label, mail[label.lower()])

@@ -30,7 +30,6 @@ export async function edit(title, path, schema, first, { intro, changed = () => 
   const body = h(
     "div",
     { class: "parts", "data-key": place.key },
-    h("p", { class: "problem", role: "alert" }),
     fields(schema, place, first),
     fold("More options", {}, "", h("div", { class: "parts" }, fields(schema, place, more))),
   );

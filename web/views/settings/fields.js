@@ -192,15 +192,13 @@ export async function attempt(root, send) {
       }
       reveal(place);
       const fault = place.querySelector(":scope > .problem");
-      fault.append(
-        cause.replace(`${place.dataset.key}: `, "").replace(/^./, (first) => first.toUpperCase()),
-        " ",
-      );
+      fault.append(text, " ");
       if (place.matches(".setting")) firstControl(place).ariaInvalid = "true";
       marked.push(fault);
     }
     firstControl(marked[0]?.parentElement)?.focus({ preventScroll: true });
-    marked[0]?.scrollIntoView({ block: "center" });
+    // After the form has scrolled to its own last line.
+    requestAnimationFrame(() => marked[0]?.scrollIntoView({ block: "center" }));
     throw new Error(["Nothing was saved.", ...rest].join(" "));
   }
 }
