@@ -15,6 +15,7 @@ from symbiote.config.proxy import VARIABLES, Proxies
 from symbiote.config.secrets import secret_value
 from symbiote.config.section import validate
 from symbiote.config.settings import Settings
+from symbiote.config.storage import database_secrets
 from symbiote.core.errors import Invalid
 from symbiote.core.redact import Redactor
 
@@ -93,6 +94,7 @@ def build_config(home: Home, file: Path, written: Any, stored: dict[str, str], o
     ]
     secrets += [*Proxies(stored).secrets(), *Proxies(env).secrets()]
     secrets += [secret for calendar in settings.calendars.values() for secret in calendar.secrets()]
+    secrets += database_secrets(settings.storage.url or "")
     return Config(home, file, settings, env, Redactor([*secrets, *_secrets_in(raw)]), expander.unset, over=over)
 
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from symbiote.config.keys import Key, dotted, leaves, value_at, with_value
 from symbiote.config.load import PLAIN_NAME, SECRET_NAME, SERVER_REFERENCE
+from symbiote.config.storage import database_secrets
 from symbiote.core.errors import Invalid
 
 MASK = "********"
@@ -114,6 +115,8 @@ def _is_secret(settings: Any, key: Key, value: Any) -> bool:
     if key[0] == "contacts" or key[:2] in (("tools", "secrets"), ("tools", "grants")):
         return False
     names = [part for part in key[2 if key[0] in NAMED else 0 :] if isinstance(part, str)]
+    if key == ("storage", "url"):  # The pattern also catches one that is too wrong to be read.
+        return any(database_secrets(text)) or bool(re.search(r"://[^:]*:.+@", text))
     if key[:2] == ("ipc", "keyring"):
         return key[3:] in ((), ("secret",)) or _url_holds_secret(text)
     if any(map(SECRET_NAME.search, names)) or _url_holds_secret(text):

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from symbiote.config.load import Config
 
-RESTART_ONLY = ("webHost", "webPort", "memory.model")
+RESTART_ONLY = ("webHost", "webPort", "memory.model", "storage.url", "storage.schema")
 """The dotted keys that only a restart puts into effect."""
 
 

@@ -12,6 +12,7 @@ from symbiote.config.mail import MailSettings
 from symbiote.config.mcp import McpServerSettings, read_servers
 from symbiote.config.secrets import SecretName, SecretSettings
 from symbiote.config.section import Section
+from symbiote.config.storage import StorageSettings
 from symbiote.config.values import Origin, SocketUrl, Url, Zone
 from symbiote.core.inbound import SESSION_ID
 
@@ -172,6 +173,7 @@ class Settings(Section):
     browser: BrowserSettings = Field(default_factory=BrowserSettings)
     sessions: SessionSettings = Field(default_factory=SessionSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
+    storage: StorageSettings = Field(default_factory=StorageSettings)
     guests: GuestSettings = Field(default_factory=GuestSettings)
     contacts: dict[str, Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*:\S")]] = Field(
         default={}, description='Your own names for people and groups, each with its "CHANNEL:ID".'

@@ -71,4 +71,6 @@ class Plan:
 
 
 def _value(config: Config, key: str) -> object:
+    if key == "storage.schema":  # pydantic keeps that name for itself.
+        return config.settings.storage.schema_name
     return config.env if key == ENV else reduce(getattr, map(to_snake, key.split(".")), config.settings)

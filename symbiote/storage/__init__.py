@@ -1,4 +1,4 @@
-"""Where state is kept. `interface.py` says what the layers above may ask, and `files/` is the back end."""
+"""Where state is kept. `interface.py` says what the layers above may ask, and each folder is a back end."""
 
 from symbiote.config.home import Home
 from symbiote.config.load import Config
@@ -15,6 +15,15 @@ def open_storage(source: Config | Home) -> Storage:
     if isinstance(source, Home):
         return FileStorage(source.state, Redactor())
     if Storage not in source.opened:
-        source.opened[Storage] = FileStorage(source.home.state, source.redact)
+        source.opened[Storage] = _back_end(source)
     storage: Storage = source.opened[Storage]
     return storage
+
+
+def _back_end(config: Config) -> Storage:
+    settings = config.settings.storage
+    if not settings.url:
+        return FileStorage(config.home.state, config.redact)
+    from symbiote.storage.postgres.storage import PostgresStorage
+
+    return PostgresStorage(config.home.state, config.redact, settings.url, settings.schema_name)

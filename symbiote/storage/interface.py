@@ -163,6 +163,9 @@ class Storage(Protocol):
     redact: Redactor
     local: LocalFiles
 
+    def claim(self) -> object:
+        """Become the one writer, with all that is stored at hand. It blocks. Call it before any store is opened."""
+
     async def start(self) -> None:
         """The daemon calls it before it writes."""
 

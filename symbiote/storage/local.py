@@ -6,7 +6,10 @@ from pathlib import Path
 INDEX = "index"
 CODE = "code"
 """The model writes below this one, so nothing there is taken for a store."""
+DATABASE = "database"
+"""What ties this machine's files to a database. Files that are put in place of the cache must come without it."""
 RUNTIME = (
+    DATABASE,
     "logs",
     "daemon.json",
     "daemon.gate",
@@ -21,6 +24,14 @@ RUNTIME = (
 @dataclass(frozen=True)
 class LocalFiles:
     state: Path
+
+    @property
+    def cache_mark(self) -> Path:
+        return self.state / DATABASE / "cache.json"
+
+    @property
+    def named_files(self) -> Path:
+        return self.state / DATABASE / "files"
 
     def derived(self, name: str = "") -> Path:
         """For what can be built again. It is not backed up, and may be deleted while the daemon is stopped."""

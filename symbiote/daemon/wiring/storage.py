@@ -21,6 +21,7 @@ from symbiote.storage.system import System, open_system
 
 def add_storage(parts: ServiceRegistry, config: Config) -> None:
     storage, settings = parts.add(open_storage(config), Storage), config.settings
+    storage.claim()
     parts[Timetable], parts[System] = open_timetable(storage), open_system(storage)
     parts.add(Pictures(storage))
     store = parts.add(MemoryStore(storage, settings.memory), Memory)

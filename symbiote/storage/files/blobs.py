@@ -11,18 +11,22 @@ from math import inf
 from pathlib import Path
 
 from symbiote.config.files import replace_file
+from symbiote.storage.files.durability import Durability
 from symbiote.storage.files.jsonl import make_folder, writing
 
 _NAME = re.compile(r"[0-9a-f]{64}")
 
 
 class FileBlobs:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, durability: Durability) -> None:
+        self._folder, self._durability = folder, durability
 
     async def put(self, data: bytes) -> str:
         with writing():
-            return await asyncio.to_thread(self._put, data)
+            self._durability.check()
+            name = await asyncio.to_thread(self._put, data)
+        await self._durability.sync()
+        return name
 
     def get(self, name: str) -> bytes | None:
         try:
@@ -37,7 +41,9 @@ class FileBlobs:
         for name in filter(_NAME.fullmatch, names):
             with writing(), suppress(FileNotFoundError):
                 if not put_before <= (self._folder / name).stat().st_mtime <= time.time():
+                    self._durability.check()
                     (self._folder / name).unlink()
+                    self._durability.replaced(self._folder / name)
 
     def _put(self, data: bytes) -> str:
         path = self._folder / hashlib.sha256(data).hexdigest()
@@ -46,4 +52,5 @@ class FileBlobs:
             replace_file(path, data)
         now = time.time()  # The file system's own clock lags.
         os.utime(path, (now, now))
+        self._durability.replaced(path)
         return path.name

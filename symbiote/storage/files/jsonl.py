@@ -1,19 +1,16 @@
-"""Files of JSON lines under a header that states their format: reading, appending, and setting damage aside."""
+"""Files of JSON lines under a header that states their format: reading and appending."""
 
 import json
-import logging
 import mmap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 from typing import Any
 
-from symbiote.config.files import replace_file, sync_folder
+from symbiote.config.files import sync_folder
 from symbiote.core.errors import StorageError
 from symbiote.storage.format import FORMAT, header_in
-
-log = logging.getLogger(__name__)
 
 SUFFIX, DAMAGED = ".jsonl", ".damaged"
 
@@ -59,27 +56,6 @@ def append(file: FileIO, data: bytes) -> None:
     except OSError:
         file.truncate(size)
         raise
-
-
-def set_aside(path: Path, lines: Sequence[bytes]) -> None:
-    if lines:
-        aside = path.with_suffix(DAMAGED)
-        known = damaged_lines(aside)
-        replace_file(aside, b"".join(dict.fromkeys([*known, *lines])))
-        log.warning("%d damaged line(s) of %s were moved to %s; the rest is open.", len(lines), path, aside)
-
-
-def damaged_lines(aside: Path) -> list[bytes]:
-    with suppress(FileNotFoundError), aside.open("rb") as file:
-        return file.readlines()
-    return []
-
-
-def keep_damaged(aside: Path, lines: Sequence[bytes]) -> None:
-    if data := b"".join(lines):
-        replace_file(aside, data)
-    else:
-        aside.unlink(missing_ok=True)
 
 
 def make_folder(folder: Path) -> None:

@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from symbiote.config.files import Draft, replace_file, sync_file, sync_folder
-from symbiote.core.events import Event
+from symbiote.core.errors import StorageError
+from symbiote.core.events import Accepted, Event
 from symbiote.core.redact import Redactor
 from symbiote.storage.codec import decode, encode
-from symbiote.storage.files import jsonl
+from symbiote.storage.files import damaged, jsonl
+from symbiote.storage.files.durability import Durability
 from symbiote.storage.interface import E
 from symbiote.storage.local import LocalFiles
 
@@ -62,14 +64,14 @@ class _Scan:
 
 
 class FileLog:
-    def __init__(self, state: Path, name: str, redact: Redactor) -> None:
+    def __init__(self, state: Path, name: str, redact: Redactor, durability: Durability | None = None) -> None:
         self.name, self.redact, self.seq = name, redact, 0
-        self._state = state
+        self._state, self.durability = state, durability or Durability(state)
         folder, _, stem = name.rpartition("/")
         self._in_archive = archive_of(state, folder) / f"{stem}{jsonl.SUFFIX}"
         self._in_use = state / f"{name}{jsonl.SUFFIX}"
         self.archived = self._in_archive.exists()
-        self._loaded = self._name_synced = False
+        self._loaded = self._name_synced = self._accepting = False
         self._rewriting = asyncio.Lock()
         self._meanwhile: list[tuple[Event, bytes]] | None = None
         """What has been appended during a rewrite. None also tells a rewrite that the file is no longer its own."""
@@ -86,6 +88,7 @@ class FileLog:
 
     def append(self, *events: E) -> list[E]:
         with jsonl.writing():
+            self.durability.check(events)
             if not self._loaded:
                 self.load()
             now = round(time.time(), 3)
@@ -96,25 +99,36 @@ class FileLog:
             if not self.seq:
                 jsonl.make_folder(self.path.parent)
             with open(self.path, "ab", buffering=0, opener=_private) as file:
-                jsonl.append(file, (b"" if file.tell() else HEADER) + b"".join(line for _, line in encoded))
+                start = file.tell()
+                data = (b"" if start else HEADER) + b"".join(line for _, line in encoded)
+                jsonl.append(file, data)
+            self.durability.appended(self.path, start, data)
+        self._accepting = self._accepting or any(isinstance(event, Accepted) for event in events)
         self.seq += len(events)
         if self._meanwhile is not None:
             self._meanwhile += encoded
         return [event for event, _ in encoded]
 
     async def sync(self) -> None:
+        # A turn waits out an outage, but whoever has just sent a message is told of it.
+        accepting, self._accepting = self._accepting, False
+        await self.make_durable(patient=not accepting)
+
+    async def make_durable(self, patient: bool) -> None:
         with jsonl.writing():
-            await asyncio.get_running_loop().run_in_executor(None, self._sync)
+            await self.durability.sync(self._sync, patient)
 
     def load(self) -> list[Event]:
         self.archived = self._in_archive.exists()
         scan, data = _Scan(self.path), self.read()
         found = list(scan.events(data))
-        if data and (scan.damaged or not scan.intact):
+        if data and (scan.damaged or not scan.intact) and self.durability.may_mend():
             with jsonl.writing():
-                jsonl.set_aside(self.path, scan.damaged)
+                self.durability.check()
+                damaged.set_aside(self.path, scan.damaged, self.durability)
                 head = _header(scan.seq, found[-1][0].seq if found else 0)
                 replace_file(self.path, head + b"".join(line for _, line in found))
+                self.durability.replaced(self.path)
         self.seq, self._loaded = scan.seq, True
         return [event for event, _ in found]
 
@@ -190,8 +204,12 @@ class FileLog:
                 if changed or scan.damaged or not scan.intact:
                     draft.file.seek(0)
                     draft.file.write(jsonl.header(seq=scan.seq).rstrip())
-                    jsonl.set_aside(self.path, scan.damaged)
+                    damaged.set_aside(self.path, scan.damaged, self.durability)
                     self._commit(draft)
+                    # Nothing may run before the return. If an outage begins just now, the caller must still learn
+                    # of the change, which is committed before any later one.
+                    with suppress(StorageError):
+                        self.durability.sync_blocking()
             return changed
 
     def replace(self, events: Iterable[Event]) -> None:
@@ -213,13 +231,16 @@ class FileLog:
 
     def archive(self) -> None:
         with jsonl.writing():
+            self.durability.check()
             self._move(archived=True)
 
     def delete(self) -> None:
         with jsonl.writing():
-            for path in self._snapshot, *(each.with_suffix(jsonl.DAMAGED) for each in (self._in_use, self._in_archive)):
+            self.durability.check()
+            self._snapshot.unlink(missing_ok=True)
+            for path in *(each.with_suffix(jsonl.DAMAGED) for each in (self._in_use, self._in_archive)), self.path:
                 path.unlink(missing_ok=True)
-            self.path.unlink(missing_ok=True)
+                self.durability.replaced(path)
         self.seq, self.archived, self._name_synced, self._meanwhile = 0, False, False, None
 
     @property
@@ -241,14 +262,17 @@ class FileLog:
         draft.sync()
 
     def _commit(self, draft: Draft) -> None:
+        self.durability.check()
         self._snapshot.unlink(missing_ok=True)
         draft.commit(self.path.resolve(), modified=self.modified())
+        self.durability.replaced(self.path)
 
     def _move(self, archived: bool) -> None:
         if archived != self.archived and self.path.exists():
             target = self._in_archive if archived else self._in_use
             jsonl.make_folder(target.parent)
             self.path.replace(target)
+            self.durability.moved(self.path, target)
             self.archived = archived
 
     def _sync(self) -> None:

@@ -9,21 +9,25 @@ from itertools import accumulate
 from pathlib import Path
 
 from symbiote.config.files import Draft, sync_file
-from symbiote.storage.files import jsonl
+from symbiote.storage.files import damaged, jsonl
+from symbiote.storage.files.durability import Durability
 
 
 class FileRecordLog:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, durability: Durability) -> None:
+        self.path, self._durability = path, durability
         jsonl.make_folder(path.parent)
         path.with_suffix(".tmp").unlink(missing_ok=True)  # An earlier release's draft, if it was killed.
         if not path.exists():
+            durability.check()
             path.touch(0o600)
         with path.open("rb") as file:
             self.identity = str(jsonl.read_header(file.readline(), path).get("name", ""))
         if not self.identity:
+            durability.check()
             self.identity = secrets.token_hex(8)
             self._copy(jsonl.header(name=self.identity), {})
+            durability.replaced(path)
         self.size = 0
         self._open()
         self._file.seek(0)
@@ -35,14 +39,17 @@ class FileRecordLog:
 
     def append(self, lines: Sequence[bytes]) -> list[int]:
         *keys, end = accumulate((len(line) + 1 for line in lines), initial=self.size)
-        with jsonl.writing():
-            self._file.seek(self.size)
-            jsonl.append(self._file, b"".join(line + b"\n" for line in lines))
+        if data := b"".join(line + b"\n" for line in lines):
+            with jsonl.writing():
+                self._durability.check()
+                self._file.seek(self.size)
+                jsonl.append(self._file, data)
+                self._durability.appended(self.path, self.size, data)
         self.size = end
         return keys
 
     def sync(self) -> None:
-        sync_file(self._file.fileno())
+        self._durability.sync_blocking(lambda: sync_file(self._file.fileno()))
 
     def line(self, key: int) -> bytes:
         self._file.seek(key)
@@ -59,24 +66,33 @@ class FileRecordLog:
                 key += len(line)
 
     def blank(self, key: int) -> None:
-        length = len(self.line(key))
-        self._file.seek(key)
-        self._file.write(b" " * length)
+        if self._durability.may_mend():
+            self._durability.check()
+            length = len(self.line(key))
+            self._file.seek(key)
+            self._file.write(b" " * length)
+            self._durability.blanked(self.path, {key: length})
 
     def set_aside(self, key: int) -> None:
-        jsonl.set_aside(self.path, [self.line(key) + b"\n"])
-        self.blank(key)
+        if self._durability.may_mend():
+            damaged.set_aside(self.path, [self.line(key) + b"\n"], self._durability)
+            self.blank(key)
 
     def erase(self, keys: Collection[int], traces: Collection[bytes]) -> None:
+        self._durability.check()
         lengths = {key: len(self.line(key)) for key in keys}
         self.close()
         try:
             self._copy(b"", lengths)
+            self._durability.blanked(self.path, lengths)
         finally:
             self._open()
-        aside = self.path.with_suffix(jsonl.DAMAGED)
-        kept = [line for line in jsonl.damaged_lines(aside) if not any(each in line for each in traces if each)]
-        jsonl.keep_damaged(aside, kept)
+
+        def kept(line: bytes) -> bytes:
+            return b"" if any(each in line for each in traces if each) else line
+
+        damaged.rewrite(self.path.with_suffix(jsonl.DAMAGED), kept, self._durability)
+        self._durability.sync_blocking()
 
     def _open(self) -> None:
         self._file = self.path.open("r+b", buffering=0)
@@ -85,6 +101,7 @@ class FileRecordLog:
     def _mend_end(self) -> None:
         last = next(jsonl.backwards(self.path), b"\n")
         if not last.endswith(b"\n"):
+            self._durability.check()
             try:
                 json.loads(last)
             except (ValueError, RecursionError):
@@ -92,6 +109,7 @@ class FileRecordLog:
             else:
                 self._file.seek(self.size)
                 self.size += self._file.write(b"\n")
+            self._durability.replaced(self.path)
 
     def _copy(self, header: bytes, blanks: Mapping[int, int]) -> None:
         """Replace the file by a copy with a header before it, or with so many spaces at these keys."""

@@ -13,8 +13,9 @@ from weakref import WeakValueDictionary
 from symbiote.config.files import is_draft
 from symbiote.core.errors import Invalid
 from symbiote.core.redact import Redactor
-from symbiote.storage.files import jsonl
+from symbiote.storage.files import damaged, jsonl
 from symbiote.storage.files.blobs import FileBlobs
+from symbiote.storage.files.durability import Durability
 from symbiote.storage.files.instant import CLOCK_LAG
 from symbiote.storage.files.log import ARCHIVE, FileLog, archive_of
 from symbiote.storage.files.record_log import FileRecordLog
@@ -27,13 +28,17 @@ _RESERVED = (INDEX, ARCHIVE, CODE, *RUNTIME)
 
 
 class FileStorage:
-    def __init__(self, state: Path, redact: Redactor) -> None:
+    def __init__(self, state: Path, redact: Redactor, durability: Durability | None = None) -> None:
         self.redact, self.local = redact, LocalFiles(state)
-        self._state = state
+        self._state, self._durability = state, durability or Durability(state)
         self._logs: WeakValueDictionary[str, FileLog] = WeakValueDictionary()
         self._opening = threading.Lock()
         self._tables: dict[str, FileTable] = {}
         self._clearing: asyncio.Future[None] | None = None
+
+    def claim(self) -> object:
+        """The home's own lock is enough."""
+        return None
 
     async def start(self) -> None:
         self._clearing = asyncio.get_running_loop().run_in_executor(None, self._clear_drafts, time.time())
@@ -66,10 +71,10 @@ class FileStorage:
         return self._tables[name]
 
     def blobs(self, name: str) -> FileBlobs:
-        return FileBlobs(self._state / _checked(name))
+        return FileBlobs(self._state / _checked(name), self._durability)
 
     def record_log(self, name: str) -> FileRecordLog:
-        return FileRecordLog(self._state / f"{_checked(name)}{jsonl.SUFFIX}")
+        return FileRecordLog(self._state / f"{_checked(name)}{jsonl.SUFFIX}", self._durability)
 
     def record_lines(self, name: str) -> Iterator[bytes]:
         return jsonl.forwards(self._state / f"{_checked(name)}{jsonl.SUFFIX}")
@@ -81,13 +86,14 @@ class FileStorage:
     async def rewrite_damaged(self, change: Callable[[bytes], bytes]) -> None:
         for aside in await asyncio.to_thread(self._find, lambda name: name.endswith(jsonl.DAMAGED)):
             with jsonl.writing():
-                lines = jsonl.damaged_lines(aside)
-                if (changed := [change(line) for line in lines]) != lines:
-                    jsonl.keep_damaged(aside, changed)
+                damaged.rewrite(aside, change, self._durability)
+        await self._durability.sync()
 
     def _log(self, name: str) -> FileLog:
         with self._opening:
-            return self._logs.get(name) or self._logs.setdefault(name, FileLog(self._state, name, self.redact))
+            return self._logs.get(name) or self._logs.setdefault(
+                name, FileLog(self._state, name, self.redact, self._durability)
+            )
 
     def _names(self, folder: str, starting: str, archived: bool) -> list[str]:
         places, files = [self._state / _checked(folder)], set[str]()
@@ -120,6 +126,6 @@ def _checked(name: str) -> str:
     if not _NAME.fullmatch(name) or name.partition("/")[0] in _RESERVED:
         raise Invalid(
             f"{name!r} cannot name a store. Use lower-case letters, digits and ._- with / after a folder, "
-            f"and do not begin with {', '.join(_RESERVED[:4])}."
+            f"and do not begin with {', '.join(_RESERVED[:5])}."
         )
     return name

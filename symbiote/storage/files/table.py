@@ -38,7 +38,9 @@ class FileTable:
 
     async def sync(self) -> None:
         if self._lines:
-            await self.journal.sync()
+            await self.journal.make_durable(patient=False)
+        else:
+            await self.journal.durability.sync()
 
     async def purge(self) -> None:
         if self._outdated():
@@ -46,6 +48,7 @@ class FileTable:
             await self.journal.replace_off_loop(self._current)
             if self._lines - lines == self.journal.seq - seq:  # Else another has compacted it, and counted.
                 self._lines -= outdated
+        await self.journal.durability.sync()
 
     def tidy(self) -> None:
         with suppress(StorageError):  # A disk may take a line and no copy, and the line has still been written.
