@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from dataclasses import dataclass, replace
+from itertools import count
 
 import pytest
 
@@ -16,29 +17,71 @@ from symbiote.storage import open_storage
 from symbiote.storage.codec import as_stored
 from symbiote.storage.files.storage import FileStorage
 from symbiote.storage.interface import Removed, Row
+from symbiote.storage.postgres.storage import PostgresStorage
+from tests.postgres import tables_with
+from tests.running import eventually
 
 SECRET = "hunter2-hunter2"
 
 
 class Files:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, request):
+        self.folder = request.getfixturevalue("tmp_path") / "state"
 
-    def open(self):
-        """As a new process would."""
+    def open(self, same_machine=False):
+        """As the next writer would."""
+        return self.reader()
+
+    def reader(self):
+        """As another process would, while the writer goes on."""
         return FileStorage(self.folder, Redactor([SECRET]))
 
     def holds(self, text):
         """Anywhere at all, below the interface."""
-        return any(text.encode() in path.read_bytes() for path in self.folder.rglob("*") if path.is_file())
+        return files_hold(self.folder, text)
 
 
-BACK_ENDS = {"files": Files}
+class Database:
+    """Each opening is on a new machine with an empty cache, so whatever it reads came from the database."""
+
+    def __init__(self, request):
+        self.request, self.url, self.writer = request, request.getfixturevalue("database"), None
+        self.folders = (request.getfixturevalue("tmp_path") / f"machine{n}" for n in count())
+
+    def open(self, same_machine=False):
+        if self.writer:
+            self.writer.release()
+        if not same_machine:
+            self.folder = next(self.folders)
+        self.writer = self._storage(self.folder)
+        self.writer.claim(patience=30)
+        return self.writer
+
+    def reader(self):
+        storage = self._storage(next(self.folders))
+        storage.follow()
+        return storage
+
+    def holds(self, text):
+        eventually(lambda: not self.writer.status().uncommitted)
+        return bool(tables_with(self.url, text)) or files_hold(self.folder, text)
+
+    def _storage(self, folder):
+        storage = PostgresStorage(folder, Redactor([SECRET]), self.url, "symbiote")
+        self.request.addfinalizer(storage.release)
+        return storage
+
+
+def files_hold(folder, text):
+    return any(text.encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+BACK_ENDS = {"files": Files, "postgres": Database}
 
 
 @pytest.fixture(params=BACK_ENDS)
-def back_end(request, tmp_path):
-    return BACK_ENDS[request.param](tmp_path / "state")
+def back_end(request):
+    return BACK_ENDS[request.param](request)
 
 
 @pytest.fixture
@@ -108,10 +151,22 @@ async def test_what_is_returned_is_what_is_stored_and_holds_no_secret(storage, b
     log = storage.log("a")
     stored = log.append(ModelFailed(f"{SECRET} \0 \ud83d \u2028\r\n"))
     await log.sync()
-    assert stored == back_end.open().log("a").load() and texts(stored) == ["[redacted] \0 \ufffd \u2028\r\n"]
+    assert stored == back_end.reader().log("a").load() and texts(stored) == ["[redacted] \0 \ufffd \u2028\r\n"]
     storage.table("t").put(Note("k", SECRET))
     await storage.table("t").sync()
     assert not back_end.holds(SECRET)
+
+
+@pytest.mark.parametrize("length", [1, 200_000])
+async def test_nul_and_lone_surrogates_cost_no_text(storage, back_end, length):
+    """Half a character has no UTF-8, so it is stored as the replacement character."""
+    given, kept = "a\0\udc00b\\u0000🦘\ud83d" * length, "a\0\ufffdb\\u0000🦘\ufffd" * length
+    log, table, data = filled(storage, given), storage.table("t"), given.encode(errors="surrogatepass")
+    table.put(Note("k\0", given))
+    name, *_ = await asyncio.gather(storage.blobs("b").put(data), log.sync(), table.sync())
+    other = back_end.reader()
+    assert texts(other.log("chats/a").forwards()) == [other.table("t").peek(Note)["k\0"].text] == [kept]
+    assert other.blobs("b").get(name) == data
 
 
 async def test_an_archived_log_is_read_as_before_and_an_append_brings_it_back(storage, back_end):
@@ -131,6 +186,8 @@ async def test_a_rewrite_leaves_no_trace_and_keeps_numbers_and_date(storage, bac
     log = filled(storage, "one", "a quokka", "wombat", "last quokka")
     log.save_snapshot(b"quokka")
     modified = log.modified()
+    await log.sync()
+    assert back_end.holds("wombat")
     assert not await log.rewrite(lambda event: event) and log.load_snapshot()
     assert await log.rewrite(lambda each: replace(each, error="new") if each.seq == 3 else without_quokkas(each))
     assert not back_end.holds("quokka") and not back_end.holds("wombat")
@@ -144,7 +201,7 @@ async def test_a_rewrite_takes_in_what_is_appended_meanwhile(storage, back_end):
     log.archive()
     assert await while_rewriting(log, without_quokkas, lambda: filled(storage, "two", "late quokka"))
     await filled(storage, "three").sync()
-    assert texts(back_end.open().log("chats/a").load()) == ["one", "two", "three"]
+    assert texts(back_end.reader().log("chats/a").load()) == ["one", "two", "three"]
     assert not back_end.holds("quokka") and not log.archived
 
 
@@ -174,7 +231,7 @@ async def test_a_snapshot_comes_with_the_events_after_it(storage, back_end):
     assert log.load_snapshot() is None
     log.save_snapshot(b"state\n\0")
     await filled(storage, "two").sync()
-    log = back_end.open().log("chats/a")
+    log = back_end.open(same_machine=True).log("chats/a")
     data, events = log.load_snapshot()
     assert (data, texts(events), log.seq) == (b"state\n\0", ["two"], 2)
 
@@ -195,7 +252,7 @@ async def test_a_table_keeps_the_newest_row_of_each_kind_and_key(storage, back_e
     table.put(Note("a", "new"), Removed("c", Note.name))
     table.remove(Note, "absent")
     await table.sync()
-    other = back_end.open().table("plugin/notes")
+    other = back_end.reader().table("plugin/notes")
     for rows in storage.table("plugin/notes").rows(Note), other.peek(Note), other.rows(Note):
         assert [(key, row.text) for key, row in rows.items()] == [("a", "new"), ("b", "b")]
     assert other.rows(Count)["a"].count == 1
@@ -210,7 +267,7 @@ async def test_a_table_can_leave_no_trace_of_a_row(storage, back_end, way):
         await table.purge() if way == "purge" else table.tidy()
         await table.sync()
         assert not back_end.holds("quokka") and not back_end.holds("wombat")
-    assert [row.text for row in back_end.open().table("t").rows(Note).values()] == ["kept"]
+    assert [row.text for row in back_end.reader().table("t").rows(Note).values()] == ["kept"]
 
 
 @pytest.mark.parametrize("tidied", [False, True])
@@ -225,7 +282,7 @@ async def test_a_purge_loses_no_change_made_meanwhile(storage, back_end, tidied)
         table.tidy()
     await asyncio.gather(purge, table.purge())
     await table.sync()
-    assert list(back_end.open().table("t").rows(Note)) == ["a", "c"] and not back_end.holds("quokka")
+    assert list(back_end.reader().table("t").rows(Note)) == ["a", "c"] and not back_end.holds("quokka")
 
 
 async def test_blobs_are_stored_once_and_one_that_is_wanted_again_stays(storage, back_end):
@@ -233,7 +290,7 @@ async def test_blobs_are_stored_once_and_one_that_is_wanted_again_stays(storage,
     name, decided = await blobs.put(b"quokka\0"), time.time()
     assert await blobs.put(b"quokka\0") == name and blobs.names() == [name] and not storage.blobs("other").names()
     blobs.remove([name], put_before=decided)
-    assert back_end.open().blobs("plugin/files").get(name) == b"quokka\0" and blobs.get(f"../files/{name}") is None
+    assert back_end.reader().blobs("plugin/files").get(name) == b"quokka\0" and blobs.get(f"../files/{name}") is None
     blobs.remove([name, name])
     assert blobs.get(name) is None and not back_end.holds("quokka")
 
@@ -253,6 +310,17 @@ async def test_a_record_keeps_its_key_whatever_is_erased(storage, back_end):
     assert again.line(keys[1]) == b"".join(storage.record_lines("memory/records")).strip() == b'"kept"'
     assert not (back_end.holds("quokka") or back_end.holds("wombat") or storage.damaged("memory"))
     again.close()
+
+
+async def test_a_long_record_is_erased_whole_and_its_neighbours_stay(storage, back_end):
+    log = storage.record_log("memory/records")
+    keys = log.append([b'"before"', b'"' + b"quokka " * 100_000 + b'"', b'"after"'])
+    log.sync()
+    assert back_end.holds("quokka")
+    log.erase(keys[1:2], [])
+    log.close()
+    assert b"".join(back_end.reader().record_lines("memory/records")).split() == [b'"before"', b'"after"']
+    assert not back_end.holds("quokka")
 
 
 @pytest.mark.parametrize("name", ["", "../out", "/etc", "a//b", "Upper", "a:b", ".hidden", "index/a", "archive/a"])
