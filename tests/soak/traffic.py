@@ -2,6 +2,7 @@
 
 import random
 import re
+import time
 from collections import Counter, deque
 from itertools import count
 
@@ -59,7 +60,9 @@ def _work(kind, number):
 class People:
     """A message that was not acknowledged is sent again under its id. A task has no id, so it is not."""
 
-    def __init__(self, daemon, seed):
+    def __init__(self, daemon, seed, excuse="disk"):
+        self.excuse = excuse
+        """A pattern that each refusal must match."""
         self.daemon, self.chance, self.numbers = daemon, random.Random(seed), count(1)
         self.acknowledged, self.unacknowledged, self.statuses = set(), deque(), Counter()
         self.tasks = {}
@@ -75,6 +78,11 @@ class People:
         else:
             body = {"text": kind if kind[0] == "/" else f"job {kind} {number}.", "messageId": str(number)}
             self._send(body | {"sessionId": who, "wait": False} | ({"user": who} if who in GUESTS else {}))
+
+    def keep_acting(self, seconds):
+        for _ in range(round(seconds * 16)):
+            self.act()
+            time.sleep(self.chance.uniform(0, 1 / 8))
 
     def send_again(self):
         for _ in range(len(self.unacknowledged)):
@@ -93,5 +101,5 @@ class People:
             self.statuses["cut"] += 1
             return False
         self.statuses[response.status_code] += 1
-        assert response.is_success or "disk" in response.text, response.text
+        assert response.is_success or re.search(self.excuse, response.text), response.text
         return response.is_success
