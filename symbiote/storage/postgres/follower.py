@@ -121,9 +121,12 @@ class Follower:
         local, store, path = LocalFiles(self._state), _store_of(name), self._state / name
         if path.suffix == jsonl.SUFFIX:
             local.derived(f"{store}.pickle").unlink(missing_ok=True)
-            index = local.derived(store.partition("/")[0])
-            if index.is_dir() and path.exists() and "name" in header_of(path):  # Only a record log has one.
-                shutil.rmtree(index)
+            if path.exists() and "name" in header_of(path):  # Only a record log has one.
+                if (index := local.derived(store.partition("/")[0])).is_dir():
+                    shutil.rmtree(index)
+                for file in local.derived().glob("*"):  # The graph and the vectors follow the index.
+                    if file.is_file() and file.suffix != ".pickle":
+                        file.unlink(missing_ok=True)
 
 
 def _fetched(connection: Connection, pieces: Iterable[Piece]) -> Iterator[tuple[Piece, bytes]]:
