@@ -16,6 +16,7 @@ from symbiote.config.section import Section
 from symbiote.core.errors import Conflict, Invalid, NotFound, StorageError
 from symbiote.core.tools import ToolError
 from symbiote.memory.blocks import LONGEST, Blocks
+from symbiote.security.mirror import Mirror
 from symbiote.security.workspace import Workspace
 
 routes = Routes()
@@ -79,7 +80,9 @@ async def read(request: web.Request) -> Versioned:
 async def write(request: web.Request, body: Edit) -> Versioned:
     """Replace a persona file. The next turn uses it."""
     name = _file_name(request)
-    return _shown(name, await asyncio.to_thread(_save, use(request, Workspace), name, body))
+    text = await asyncio.to_thread(_save, use(request, Workspace), name, body)
+    await use(request, Mirror).save()
+    return _shown(name, text)
 
 
 def _file_name(request: web.Request) -> str:

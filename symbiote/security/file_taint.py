@@ -167,7 +167,7 @@ class FileTaint:
             return
         async with self._lock:
             if not self._provisional and (left := self._system.rows(Exposure).get(_PROVISIONAL)):
-                self._expose(left.since)
+                self.expose(left.since)
                 self._system.remove(Exposure, _PROVISIONAL)
             index = await self._current_index()
             since, running = self._since, set(self._running)
@@ -201,7 +201,7 @@ class FileTaint:
             # Until now nothing reported the opening of these files.
             if watch.beside_exposed and (new or not self._complete):
                 watch.untrusted = True
-                self._expose(watch.started)
+                self.expose(watch.started)
             watch.own |= new
 
     async def _current_index(self) -> LabelIndex:
@@ -236,7 +236,7 @@ class FileTaint:
     def _spread(self) -> None:
         for watch in self._running:
             if watch.exposed:
-                self._expose(watch.started)
+                self.expose(watch.started)
             others = self._running - {watch}
             watch.beside_exposed |= any(other.exposed for other in others)
             # What such a command plants has no label until the next scan.
@@ -252,7 +252,7 @@ class FileTaint:
     def _since(self) -> int | None:
         return exposed_since(self._system, self._started)
 
-    def _expose(self, since: int) -> None:
+    def expose(self, since: int) -> None:
         known = self._system.rows(Exposure).get(_COMMANDS)
         if not known or since < known.since:
             self._system.put(Exposure(_COMMANDS, since))

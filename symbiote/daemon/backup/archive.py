@@ -27,9 +27,11 @@ class Archive:
         self.untrusted: Untrusted = lambda path, status: False
         self.left_out: list[str] = []
 
-    def add_bytes(self, name: str, data: bytes) -> None:
+    def add_bytes(self, name: str, data: bytes, mode: int = 0o600, untrusted: bool = False) -> None:
         member = tarfile.TarInfo(name)
-        member.size, member.mode, member.mtime = len(data), 0o600, int(time.time())
+        member.size, member.mode, member.mtime = len(data), mode, int(time.time())
+        if untrusted:
+            member.pax_headers = dict(UNTRUSTED)
         self._tar.addfile(member, io.BytesIO(data))
 
     def add_file(

@@ -7,24 +7,39 @@ from pathlib import Path
 
 from symbiote.config.home import Home
 from symbiote.daemon.backup.manifest import Manifest
+from symbiote.daemon.backup.mirrored import is_mirror
 from symbiote.security.file_taint import TICK, changed_at, identity_of, key_of, path_of, stamp_of
+from symbiote.security.mirror.machines import last_machine, moved_key
+from symbiote.security.mirror.rows import TABLE, StoredFile
 from symbiote.security.workspace import Workspace
 from symbiote.storage import open_storage
 from symbiote.storage.files.instant import Held
+from symbiote.storage.interface import Storage
 from symbiote.storage.system import Exposure, Label, open_system
+
+
+def state_then(held: Mapping[str, Held], scratch: Path) -> Storage:
+    """The labels, persona files and skills as they were stored at the instant."""
+    then = Home(scratch / "instant")
+    then.create()
+    for name, each in held.items():
+        if name == "system.jsonl" or is_mirror(name):
+            (then.state / name).parent.mkdir(exist_ok=True)
+            (then.state / name).write_bytes(Path(each.link).read_bytes()[: each.size])
+    return open_storage(then)
 
 
 class Labelled:
     """Says whether a file is untrusted. The journals cannot vouch for one that changed after their instant."""
 
-    def __init__(self, held: Mapping[str, Held], scratch: Path, workspace: Workspace, instant: int | None) -> None:
-        then = Home(scratch / "instant")
-        then.create()
-        if table := held.get("system.jsonl"):
-            (then.state / "system.jsonl").write_bytes(Path(table.link).read_bytes()[: table.size])
-        system = open_system(open_storage(then))
+    def __init__(self, then: Storage, workspace: Workspace, instant: int | None) -> None:
+        system = open_system(then)
         labels = system.rows(Label).values()
         self._keys, self._identities = {each.key for each in labels}, {each.identity for each in labels}
+        if origin := last_machine(table := then.table(TABLE)):  # They may have been made on another machine.
+            self._keys = {moved_key(key, origin, key_of(workspace.root)) for key in self._keys}
+            planted = (row for row in table.rows(StoredFile).values() if row.untrusted and not row.deleted)
+            self._keys |= {key_of(workspace.root / path_of(row.key)) for row in planted}
         self._since = [row.since for row in system.rows(Exposure).values()]
         self._since += [instant - int(TICK * 1e9)] if instant else []
         self._workspace = workspace

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,8 +10,9 @@ from symbiote.config.files import Draft
 from symbiote.config.home import Home
 from symbiote.core.tools import ToolError
 from symbiote.daemon.backup.archive import Archive, unwritable, writing_to
-from symbiote.daemon.backup.labels import Labelled
+from symbiote.daemon.backup.labels import Labelled, state_then
 from symbiote.daemon.backup.manifest import MANIFEST, Manifest
+from symbiote.daemon.backup.mirrored import add_mirrored, is_mirror
 from symbiote.daemon.backup.scratch import working
 from symbiote.security.workspace import Workspace
 from symbiote.storage.files.instant import StateTree, hold
@@ -41,15 +43,18 @@ def _fill(archive: Archive, home: Home, workspace: Workspace, scratch: Path, run
     # Databases come first: a channel's login must not have moved on past a message that the journals lack.
     tree = StateTree(home.state, {CODE, *_add_databases(archive, StateTree(home.state, {CODE}))})
     held, instant = hold(tree, scratch)
-    archive.untrusted = Labelled(held, scratch, workspace, instant if running else None)
+    then = state_then(held, scratch)
+    archive.untrusted = Labelled(then, workspace, instant if running else None)
     # The workspace comes next, as close to the instant as can be.
-    _add_confined(archive, "workspace", workspace.root, workspace)
+    _add_confined(archive, "workspace", workspace.root, workspace, add_mirrored(archive, home, then))
     _add_code(archive, tree.state / CODE, scratch)
     _add_rest_of_home(archive, home)
     for name in tree.folders():
         with suppress(FileNotFoundError):
             archive.add_folder(f"state/{name}", tree.state / name)
     for name, each in sorted(held.items()):
+        if is_mirror(name):
+            continue
         try:
             with open(each.link, "rb") as file:
                 archive.add_file(f"state/{name}", tree.state / name, file, each.status, each.size)
@@ -81,10 +86,12 @@ def _is_database(path: str) -> bool:
         return file.read(16) == b"SQLite format 3\0"
 
 
-def _add_confined(archive: Archive, name: str, root: Path, confined: Workspace) -> set[Path]:
+def _add_confined(archive: Archive, name: str, root: Path, confined: Workspace, done: Container[Path] = ()) -> set[Path]:
     """For a folder in which a command may swap a file for a link just now. Returns the files that it added."""
     added = set()
     for each, path in archive.walk(name, root):
+        if path in done:
+            continue
         try:
             with confined.open(path) as file:
                 archive.add_file(each, path, file)

@@ -13,6 +13,7 @@ from symbiote.security.dialer import Dialer
 from symbiote.security.file_taint import FileTaint
 from symbiote.security.git.guard import GitGuard
 from symbiote.security.sandbox import Sandbox
+from symbiote.security.mirror import Mirror
 from symbiote.security.workspace import Workspace
 from symbiote.storage.interface import Storage
 from symbiote.storage.stores import Stores
@@ -49,6 +50,7 @@ def add_tools(parts: ServiceRegistry, config: Config, tools: Sequence[Tool]) -> 
     parts.add(Processes(sandbox, parts.add(FileTaint(parts.use(System), workspace)), git))
     parts.add(Engines(config.settings.search, config.settings.tools, config.env))
     parts.add(Skills(workspace, parts.use(FileTaint)))
+    parts.add(Mirror(config, parts.use(Storage), parts.use(FileTaint)))
     servers = parts.add(Servers(config))
     plugins = parts.add(Plugins(config, {}))
     parts.use(Stores).extend(plugins.stores)

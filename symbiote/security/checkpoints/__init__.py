@@ -7,7 +7,7 @@ after the call finds changed goes into the turn's checkpoint.
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Container
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Container
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -47,10 +47,11 @@ class Checkpoints:
         labels: SavedLabels,
         background: Callable[[str], Collection[BackgroundCommand]],
         is_private: Callable[[str], bool],
+        changed: Callable[[], Awaitable[None]],
     ) -> None:
-        """Both functions take a session's id."""
+        """The first two functions take a session's id. `changed` is awaited when files may have changed."""
         self._path, self._workspace, self._labels = folder / "store.sqlite", workspace, labels
-        self._background, self._is_private = background, is_private
+        self._background, self._is_private, self._changed = background, is_private, changed
         self._thread = ThreadPoolExecutor(1, "checkpoints")
         self._recorder: Recorder | None = None
         self._used = self._path.exists()
@@ -88,6 +89,7 @@ class Checkpoints:
                     raise ToolError(f"Not run, since it could not be undone. {error}") from None
                 log.warning("%s", error)  # The owner's command may be the one that makes room on the disk.
             yield
+            await self._changed()
         finally:
             left = next((each for each in self._background(context.session_id) if each not in earlier), None)
             if left:
@@ -183,6 +185,7 @@ class Checkpoints:
             result = await self._do(lambda recorder: recorder.undo(chosen, request))
             await self._labels.put(result.untrusted)
             self._labels.remove({*result.restored, *result.removed} - result.untrusted)
+            await self._changed()
             return result
 
     async def _follow(self, name: str, command: BackgroundCommand) -> None:
