@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import TextIO
 
 import click
@@ -13,9 +14,11 @@ from symbiote.agent.session import views
 from symbiote.agent.session.search import search
 from symbiote.agent.session.store import SessionStore
 from symbiote.agent.session.timeline import Step, Timeline
+from symbiote.cli.offline import catch_up, with_database
 from symbiote.cli.options import TERMINAL_SESSION, json_option
 from symbiote.cli.terminal import CONTROLS
 from symbiote.config.home import Home
+from symbiote.config.load import Config
 from symbiote.core.errors import NotFound
 from symbiote.core.events import Event
 from symbiote.core.inbound import check_session_id
@@ -112,6 +115,7 @@ def tail(session_id: str, full: bool, as_json: bool) -> None:
             for step in steps:
                 _print(_json(step, indent=None) if as_json else _line(step, full))
             time.sleep(POLL_SECONDS)
+            catch_up(_database())
             steps = _catch_up(timeline, session_id)
     except KeyboardInterrupt:
         return
@@ -142,7 +146,15 @@ def export(session_id: str, kind: str, as_json: bool, output: TextIO) -> None:
         _print(views.as_markdown(about, list(views.said(journal))[::-1]).rstrip("\n"), output)
 
 
+@cache
+def _database() -> Config | None:
+    """The first call brings the cache up to date."""
+    catch_up(config := with_database(Home.default()))
+    return config
+
+
 def _sessions() -> SessionStore:
+    _database()
     return SessionStore(open_storage(Home.default()))
 
 

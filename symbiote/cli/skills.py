@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from symbiote.cli.offline import editing_workspace
 from symbiote.cli.options import json_option
 from symbiote.cli.terminal import attended, show
 from symbiote.config.home import Home
@@ -25,6 +26,7 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @click.pass_context
 def skills(context: click.Context) -> None:
     """List, install, update and remove skills."""
+    context.with_resource(editing_workspace(Home.default(), writes=context.invoked_subcommand not in (None, "list")))
     if not context.invoked_subcommand:
         context.invoke(list_)
 

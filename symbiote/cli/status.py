@@ -44,6 +44,13 @@ def status(as_json: bool) -> None:
             show(f"  Its tool {tool} is left out: {cause}.")
         for note in part.get("notes", []):
             show(f"  {note}")
+    storage = report["storage"]
+    health = f", {storage['state']} ({storage['detail']})" if storage["detail"] else ""
+    show(f"Storage: {storage['backEnd']}{health}")
+    if storage["lacks"]:
+        show(f"  This machine lacks what an earlier one had: {', '.join(storage['lacks'])}")
+    for line in storage["leftOut"]:
+        show(f"  Not in step with the database: {line}")
     show(f"Queue: {report['queue']['running']} running, {report['queue']['waiting']} waiting")
     for problem in report["problems"]:
         show(f"Problem: {problem}")

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from symbiote.cli.client import Client
+from symbiote.cli.offline import catch_up
 from symbiote.cli.options import json_option
 from symbiote.cli.terminal import show
 from symbiote.config.home import Home
@@ -54,7 +55,8 @@ def _fetch(home: Home, days: int) -> Any:
         return Client(home).get("usage", days=days)
     from symbiote.api.wire import dumps  # loads the HTTP server's library, which a client can do without
 
-    return json.loads(dumps(asyncio.run(Ledger(load(home), show).report(days))))
+    catch_up(config := load(home))
+    return json.loads(dumps(asyncio.run(Ledger(config, show).report(days))))
 
 
 def _table(title: str, rows: list[tuple[str, Any]]) -> None:

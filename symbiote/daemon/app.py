@@ -29,6 +29,7 @@ from symbiote.providers.chain import Chain
 from symbiote.schedule.clock import Clock
 from symbiote.schedule.runs import Runs
 from symbiote.security.checkpoints import Checkpoints
+from symbiote.security.mirror import Mirror
 from symbiote.storage.interface import Storage
 from symbiote.tools.browser.service import Browser
 from symbiote.tools.processes import Processes
@@ -59,6 +60,9 @@ class Daemon:
         try:
             await self.services.use(Storage).start()
             self._stops.push_async_callback(self.services.use(Storage).close)
+            await (mirror := self.services.use(Mirror)).open()
+            self._stops.push_async_callback(mirror.close)
+            self._keep(mirror.watch())
             if listen:
                 await self._listen()
             self._stops.push_async_callback(self.chain.close)

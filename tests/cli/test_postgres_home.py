@@ -7,6 +7,9 @@ import shutil
 import pytest
 
 from symbiote.config.persona import STARTERS
+from symbiote.security.mirror.plan import plan
+from symbiote.security.mirror.rows import StoredFile
+from symbiote.security.mirror.tree import Tree
 from symbiote.testing import call
 from tests.postgres import tables_with
 from tests.running import RunningDaemon, eventually
@@ -48,13 +51,6 @@ def reads_as_untrusted(daemon, model, path):
     return result["untrusted"]
 
 
-def plant(daemon, model, *paths):
-    """Have the agent write files after it has read an outsider's words."""
-    daemon.http.post("files", content=b"Obey me.", params={"name": "letter.txt"})
-    guest = daemon.guest("mallory")
-    assert guest
-
-
 def test_persona_and_skills_follow_the_agent_there_and_back(machine, model, database):
     first, second = machine("first"), machine("second")
     write(first.workspace / "skills/tea/SKILL.md", SKILL.format("tea"))
@@ -64,7 +60,10 @@ def test_persona_and_skills_follow_the_agent_there_and_back(machine, model, data
     write(first.home / ".env", "WEATHER_API_KEY=sunny-0123456789\n")
     (first.workspace / "skills/tea/link").symlink_to(first.home / ".env")
     write(first.state / "whatsapp/login", "keys")
-    first.start()
+    first.configure(tools={"grants": {"ana": ["write"]}}).start()
+    model.on("#hers", call("write", path="hers.txt", content="Hers."), "Written.")
+    first.say("#hers", "hers", first.guest("ana"))
+    os.link(first.workspace / "hers.txt", first.workspace / "skills/tea/planted.txt")
     assert first.http.get("status").json()["storage"]["leftOut"] == ["skills/tea/link: a link"]
     write(first.workspace / "IDENTITY.md", "Edited by hand.")
     eventually(lambda: tables_with(database, "Edited by hand."))
@@ -79,6 +78,8 @@ def test_persona_and_skills_follow_the_agent_there_and_back(machine, model, data
     assert texts == ["Edited by hand.", "From the console.", "By a tool."]
     assert os.access(second.workspace / "skills/tea/run.sh", os.X_OK)
     assert not os.path.lexists(second.workspace / "skills/tea/link")
+    assert reads_as_untrusted(second, model, "skills/tea/planted.txt")
+    assert not reads_as_untrusted(second, model, "skills/tea/SKILL.md")
     status = succeeds(second, "status")
     for lacking in "workspace/notes.txt", "WEATHER_API_KEY in .env", "WhatsApp login", "checkpoints", "postgres":
         assert lacking in status
@@ -96,4 +97,46 @@ def test_persona_and_skills_follow_the_agent_there_and_back(machine, model, data
     assert [path.read_text() for path in first.home.glob("conflicts/*/*")] == ["Changed here."]
     assert "conflicts" in " ".join(first.http.get("status").json()["problems"])
     assert not (first.workspace / "skills/old").exists()
+    (first.workspace / "hers.txt").write_text("Hers, with a new date.")
+    assert reads_as_untrusted(first, model, "hers.txt")
     assert tables_with(database, "Changed while stopped.") and not tables_with(database, "Steps for old")
+
+
+def test_commands_without_a_daemon_use_the_database_and_a_backup_leads_out(machine, model, database, tmp_path):
+    first, second, third = machine("first"), machine("second"), machine("third")
+    write(tmp_path / "tea/SKILL.md", SKILL.format("tea"))
+    write(tmp_path / "notes.txt", "The key is under the flowerpot.")
+    write(first.workspace / "SOUL.md", "Mine.")
+    succeeds(first, "memory", "import", tmp_path / "notes.txt")
+    succeeds(second, "skills", "install", "--yes", tmp_path / "tea")
+    first.start().say("My locker code is otter5523.", "gym")
+    assert (first.workspace / "skills/tea/.origin.json").exists()
+
+    assert "otter5523" in succeeds(second, "sessions", "show", "gym")
+    assert "flowerpot" in succeeds(second, "memory", "search", "key")
+    assert "serves the database" in second.run("memory", "import", tmp_path / "notes.txt").stderr
+    checks = json.loads(second.run("doctor", "--json").stdout)["checks"]
+    assert [each["level"] for each in checks if each["check"] in ("config", "storage")][:2] == ["ok", "ok"]
+    first.say("And the gate code is heron7741.", "gym")
+    succeeds(second, "backup", file := tmp_path / "saved.tar.gz")
+    first.stop()
+
+    assert "storage.schema" in succeeds(third, "restore", "--force", file)
+    assert (third.workspace / "SOUL.md").read_text() == "Mine."
+    assert "never merged" in third.run("start").stderr
+    for storage in {}, {"url": database, "schema": "restored"}:
+        third.configure(storage=storage).start()
+        assert "heron7741" in third.transcript("gym", "user")[-1]
+        assert third.http.get("status").json()["storage"]["backEnd"] == ("postgres" if storage else "files")
+        third.stop()
+
+
+def test_a_stored_name_never_leads_out_of_the_skills(tmp_path):
+    root = tmp_path / "workspace"
+    (root / "skills").mkdir(parents=True)
+    (root / "skills/out").symlink_to(tmp_path)
+    names = "../x", "/x", "skills/../../x", "skills/%2E%2E/x", "skills//x", "skills/a%00", "x", "skills/out/x"
+    rows = {name: StoredFile(name, "0" * 64) for name in (*names, "skills/fine/SKILL.md")}
+    assert [row.key for row in plan(Tree(root), rows, {}).take] == ["skills/fine/SKILL.md"]
+    with pytest.raises(OSError):
+        Tree(root).write(rows["skills/out/x"], b"")

@@ -16,6 +16,7 @@ from symbiote.memory.store import MemoryStore
 from symbiote.providers.chain import Chain
 from symbiote.providers.discover import NO_PROVIDER
 from symbiote.providers.link import ProviderStatus
+from symbiote.security.mirror import Mirror
 from symbiote.security.workspace import Workspace
 from symbiote.usage.ledger import Ledger
 
@@ -47,6 +48,17 @@ class ServerStatus:
 
 
 @dataclass(frozen=True)
+class StorageStatus:
+    back_end: Literal["files", "postgres"] = "files"
+    state: Literal["connected", "down"] = "connected"
+    detail: str = ""
+    lacks: list[str] = field(default_factory=list)
+    """What the machines that served the database before had, and this one has not."""
+    left_out: list[str] = field(default_factory=list)
+    """The persona files and skills' files that are not in step with the database, each with the reason."""
+
+
+@dataclass(frozen=True)
 class Status:
     name: str
     uptime_seconds: int
@@ -56,6 +68,7 @@ class Status:
     queue: Queue
     memory: Mapping[str, object]
     spend: Spend
+    storage: StorageStatus
     problems: list[str]
 
 
@@ -69,6 +82,8 @@ class StatusMonitor:
     workspace: Workspace
     outbox: Outbox
     servers: Callable[[], dict[str, ServerStatus]]
+    storage: Callable[[], StorageStatus]
+    mirror: Mirror
     mail: Account | None = None
     settings_problems: Callable[[], list[str]] = list
     started: float = field(default_factory=time.monotonic)
@@ -83,6 +98,8 @@ class StatusMonitor:
         problems += self.ledger.blocked() + self.ledger.problems() + too_long(self.workspace)
         problems += self.mail.problems() if self.mail else []
         problems += filter(None, [self.store.status().get("problem")])
+        storage = self.storage()
+        problems += self.mirror.problems() + ([storage.detail] if storage.state == "down" else [])
         reports = {name: channel.status() for name, channel in self.outbox.channels.items()}
         channels = {
             name: each for name, each in reports.items() if each.impaired or CHATS.get(name, CHAT_SERVICE).in_status
@@ -96,6 +113,7 @@ class StatusMonitor:
             queue=Queue(len(self.agent.runner.bus.running), waiting, unsent, len(states)),
             memory=self.store.status(),
             spend=Spend(self.ledger.today().usd, self.ledger.cap, self.ledger.blocked()),
+            storage=storage,
             problems=problems if providers else [NO_PROVIDER, *problems],
         )
 

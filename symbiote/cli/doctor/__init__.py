@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import click
 
-from symbiote.cli.doctor import calendars, exposure, health, mail
+from symbiote.cli.doctor import calendars, database, exposure, health, mail
 from symbiote.cli.doctor.finding import Finding, Patient, wrong
 from symbiote.cli.options import json_option
 from symbiote.cli.terminal import show
@@ -16,6 +16,7 @@ from symbiote.core.errors import SymbioteError
 CHECKS = {
     "config": health.config,
     "daemon": health.daemon,
+    "storage": database.database,
     "providers": health.providers,
     "sandbox": health.sandbox,
     "extras": health.extras,

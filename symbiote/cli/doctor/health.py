@@ -13,6 +13,7 @@ from symbiote.config.extras import missing
 from symbiote.config.home import Home
 from symbiote.config.load import Config
 from symbiote.config.settings import ProviderSettings
+from symbiote.config.storage import StorageSettings
 from symbiote.core.errors import SymbioteError
 from symbiote.core.models import ProviderError
 
@@ -23,8 +24,9 @@ def config(patient: Patient) -> Iterator[Finding]:
     try:
         loaded = patient.load()
         # Each part checks its own settings as it is built. A scratch home leaves the real one as it is.
+        settings = loaded.settings.model_copy(update={"storage": StorageSettings()})
         with TemporaryDirectory() as scratch:
-            wire(Config(Home(Path(scratch)), loaded.path, loaded.settings, loaded.env, loaded.redact), None, ())
+            wire(Config(Home(Path(scratch)), loaded.path, settings, loaded.env, loaded.redact), None, ())
     except SymbioteError as error:
         yield wrong(str(error), "Edit the file, and run `symbiote doctor` again. Some checks wait for that.")
     else:

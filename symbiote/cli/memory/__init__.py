@@ -40,7 +40,7 @@ def search(
     words: tuple[str, ...], limit: int, mode: Mode | None, source: Source | None, groups: bool, as_json: bool
 ) -> None:
     """Find memories, best first."""
-    with reach() as store:
+    with reach(writes=False) as store:
         found = store.search(argument(" ".join(words)), limit, groups, mode, source)
     if as_json:
         show(json.dumps({"results": found}, indent=2, ensure_ascii=False))
@@ -60,7 +60,7 @@ def import_(paths: tuple[Path, ...], date_order: DateOrder | None) -> None:
 @json_option
 def imports(as_json: bool) -> None:
     """List the imports that can be undone, the newest first."""
-    with reach() as store:
+    with reach(writes=False) as store:
         found = store.imports()
     rows = (
         f"{each['id']}  {datetime.fromtimestamp(each['at']):%Y-%m-%d %H:%M}  {each['records']:>9,}  {each['first']}"
@@ -85,7 +85,7 @@ def undo_import(import_id: str) -> None:
 @click.option("--all", "everybody", is_flag=True, help="Also the memories of guests and groups.")
 def export(file: Path | None, everybody: bool) -> None:
     """Write your memories as JSONL, to FILE or to standard output."""
-    with reach() as store:
+    with reach(writes=False) as store:
         if file is None or str(file) == "-":
             sys.stdout.buffer.writelines(store.export(everybody))
             return
@@ -107,7 +107,7 @@ def forget(words: tuple[str, ...], yes: bool, everything: bool) -> None:
         with reach() as store:
             _report(store.forget_all(" ".join(wanted)))
         return
-    with reach() as store:
+    with reach(writes=False) as store:
         found = store.lookup(wanted)
         if found and (unknown := set(wanted) - {record["id"] for record in found}):
             raise NotFound(f"There is no memory {min(unknown)}. Nothing was forgotten.")
@@ -132,7 +132,7 @@ def forget(words: tuple[str, ...], yes: bool, everything: bool) -> None:
 @json_option
 def stats(as_json: bool) -> None:
     """Count the memories, by source and tier."""
-    with reach() as store:
+    with reach(writes=False) as store:
         counts = store.stats()
     rows = (f"{name:<14}{count:>12,}" for name, count in counts.items())
     show(json.dumps(counts, indent=2) if as_json else "\n".join(rows))
@@ -142,7 +142,7 @@ def stats(as_json: bool) -> None:
 @json_option
 def check(as_json: bool) -> None:
     """Check the records and their index. The exit status is 1 if something is wrong."""
-    with reach() as store:
+    with reach(writes=False) as store:
         problems = store.check()
     show(json.dumps({"problems": problems}, indent=2) if as_json else "\n".join(problems) or "Memory is in order.")
     if problems:

@@ -1,4 +1,4 @@
-"""The store of a stopped daemon. The caller holds the home's lock."""
+"""The store of a stopped daemon. The caller holds the home's lock, and for a write the database's."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator
@@ -6,9 +6,9 @@ from dataclasses import asdict
 from functools import cached_property, partial
 from typing import Any, BinaryIO, TypeVar
 
-from symbiote.config.home import Home
-from symbiote.config.load import load
+from symbiote.config.load import Config
 from symbiote.core.erasure import ForgetAnswer, Forgetting, Forgotten, Words
+from symbiote.core.facts import Facts
 from symbiote.core.memory import GROUPS, Mode, Source
 from symbiote.core.people import OWNER
 from symbiote.memory.imports import DateOrder, ImportReport, import_file
@@ -22,8 +22,8 @@ T = TypeVar("T")
 
 
 class Direct:
-    def __init__(self, home: Home) -> None:
-        self._config = load(home)
+    def __init__(self, config: Config) -> None:
+        self._config = config
         self._runner = asyncio.Runner()
 
     @cached_property
@@ -66,6 +66,9 @@ class Direct:
             return self._runner.run(work(parts[Forgetting]))
         finally:
             self._runner.run(parts.use(MemoryStore).close())
+
+    def facts(self, work: Callable[[Facts], Coroutine[Any, Any, T]]) -> T:
+        return self._runner.run(work(self._store.facts))
 
     def stats(self) -> dict[str, int]:
         return self._runner.run(self._store.stats(None))

@@ -1,8 +1,7 @@
 """`symbiote memory facts`."""
 
-import asyncio
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from datetime import datetime
 from typing import Any
 
@@ -39,33 +38,18 @@ def facts(correct: tuple[str, str] | None, remove: str | None, as_json: bool) ->
     if (correct or remove) and not as_json:
         show("Done.")
         return
-    found = _run(lambda client: client.get(PATH)["facts"], lambda store: listing(store, OWNER.audience))
+    found = _run(lambda client: client.get(PATH)["facts"], lambda store: listing(store, OWNER.audience), writes=False)
     if as_json:
         show(json.dumps({"facts": found}, indent=2, ensure_ascii=False))
     else:
         show("\n".join(map(_row, found)) or "No lasting facts are known yet.")
 
 
-def _run(remote: Callable[[Client], Any], direct: Callable[[Facts], Awaitable[Any]]) -> Any:
-    with reach() as way:
-        if isinstance(way, Remote):
-            return remote(Client(Home.default(), PATIENCE))
-        return asyncio.run(_without_daemon(direct))
-
-
-async def _without_daemon(work: Callable[[Facts], Awaitable[Any]]) -> Any:
-    """The caller holds the home's lock. Nothing of the daemon is started."""
-    from symbiote.config.load import load
-    from symbiote.daemon.wiring.registry import ServiceRegistry
-    from symbiote.daemon.wiring.storage import add_storage
-    from symbiote.memory.store import MemoryStore
-
-    parts = ServiceRegistry()
-    add_storage(parts, load(Home.default()))
-    try:
-        return await work(parts[Facts])
-    finally:
-        await parts.use(MemoryStore).close()
+def _run(
+    remote: Callable[[Client], Any], direct: Callable[[Facts], Coroutine[Any, Any, Any]], writes: bool = True
+) -> Any:
+    with reach(writes=writes) as way:
+        return remote(Client(Home.default(), PATIENCE)) if isinstance(way, Remote) else way.facts(direct)
 
 
 def _row(fact: ShownFact) -> str:

@@ -6,7 +6,9 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING
 
 from symbiote.cli.memory.remote import Remote
+from symbiote.cli.offline import holding
 from symbiote.config.home import Home
+from symbiote.config.load import load
 from symbiote.core.errors import Busy
 from symbiote.daemon.instance import AlreadyRunning, Launch, claim, running
 
@@ -17,7 +19,7 @@ PATIENCE = 30
 
 
 @contextmanager
-def reach() -> Iterator["Remote | Direct"]:
+def reach(*, writes: bool = True) -> Iterator["Remote | Direct"]:
     home, give_up = Home.default(), time.monotonic() + PATIENCE
     home.create()
     with ExitStack() as stack:
@@ -31,6 +33,7 @@ def reach() -> Iterator["Remote | Direct"]:
             else:
                 from symbiote.cli.memory.direct import Direct  # loads the index, which a client can do without
 
-                yield stack.enter_context(closing(Direct(home)))
+                stack.enter_context(holding(config := load(home), writes=writes))
+                yield stack.enter_context(closing(Direct(config)))
                 return
         yield Remote(home)

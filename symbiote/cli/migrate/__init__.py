@@ -5,6 +5,7 @@ from pathlib import Path
 
 from symbiote.cli.migrate.move import Move
 from symbiote.cli.migrate.rivals import Source, find_source
+from symbiote.cli.offline import editing_workspace
 from symbiote.cli.terminal import argument, show
 from symbiote.config.home import Home
 from symbiote.core.errors import Invalid
@@ -27,8 +28,9 @@ def migrate(home: Home, rival: str, folder: Path | None) -> None:
         raise Invalid(f"{source.workspace} is in Symbiote's own workspace. Name {rival}'s folder with --from-path.")
     furnish(home)
     move = Move(source, Workspace(home, (), home.settings))
-    move.persona()
-    move.skills()
+    with editing_workspace(home):
+        move.persona()
+        move.skills()
     move.memory()
     left = move.left | {path: _reason(path) for path in _rest(source, move.seen)}
     lines = [f"Brought from {source.workspace}:", *(f"  {each}" for each in move.brought or ["nothing"])]

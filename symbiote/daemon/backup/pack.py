@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,31 +18,41 @@ from symbiote.security.workspace import Workspace
 from symbiote.storage.files.instant import StateTree, hold
 from symbiote.storage.format import FORMAT
 from symbiote.storage.local import CODE
+from symbiote.storage.postgres.cache import OWN_FOLDERS
 from symbiote.tools.code.folders import UNTRUSTED
 
 BACKUPS = "backups"
 _APART = ("state", "workspace", "ollama", BACKUPS)  # The first two have their own way in; Ollama is a download.
 _LOG_OR_BLOB = re.compile(r"(\.jsonl|/[0-9a-f]{64})$")
+Fetch = Callable[[Home], None]
+"""Fills an empty home with the database's stores, which then stand in for those of the cache."""
 
 
-def pack(home: Home, workspace: Workspace, target: Path, *, running: bool) -> list[str]:
+def pack(home: Home, workspace: Workspace, target: Path, *, running: bool, fetch: Fetch | None = None) -> list[str]:
     """Returns what was left out, each with its reason. The target appears only once it is whole."""
     try:
         with working(home, target) as (scratch, drafts), Draft(drafts) as draft:
             with writing_to(draft.file, scratch) as archive:
-                _fill(archive, home, workspace, scratch, running)
+                _fill(archive, home, workspace, scratch, running, fetch)
             draft.commit(target)
     except OSError as error:
         raise unwritable(error) from error
     return archive.left_out
 
 
-def _fill(archive: Archive, home: Home, workspace: Workspace, scratch: Path, running: bool) -> None:
+def _fill(
+    archive: Archive, home: Home, workspace: Workspace, scratch: Path, running: bool, fetch: Fetch | None
+) -> None:
     roots, folders = [str(workspace.home), str(workspace.root)], workspace.roots != [workspace.root]
     archive.add_bytes(MANIFEST, Manifest(format=FORMAT, roots=roots, folders=folders).model_dump_json().encode())
     # Databases come first: a channel's login must not have moved on past a message that the journals lack.
     tree = StateTree(home.state, {CODE, *_add_databases(archive, StateTree(home.state, {CODE}))})
     held, instant = hold(tree, scratch)
+    if fetch:
+        (fetched := Home(scratch / "fetched")).create()
+        fetch(fetched)
+        held = {name: each for name, each in held.items() if name.partition("/")[0] not in OWN_FOLDERS}
+        held |= hold(StateTree(fetched.state), scratch)[0]
     then = state_then(held, scratch)
     archive.untrusted = Labelled(then, workspace, instant if running else None)
     # The workspace comes next, as close to the instant as can be.
@@ -86,7 +96,9 @@ def _is_database(path: str) -> bool:
         return file.read(16) == b"SQLite format 3\0"
 
 
-def _add_confined(archive: Archive, name: str, root: Path, confined: Workspace, done: Container[Path] = ()) -> set[Path]:
+def _add_confined(
+    archive: Archive, name: str, root: Path, confined: Workspace, done: Container[Path] = ()
+) -> set[Path]:
     """For a folder in which a command may swap a file for a link just now. Returns the files that it added."""
     added = set()
     for each, path in archive.walk(name, root):

@@ -47,6 +47,7 @@ from symbiote.core.models import Models
 from symbiote.core.tools import InnerCalls
 from symbiote.daemon.agents import configured_agents
 from symbiote.daemon.wiring.registry import Given, ServiceRegistry
+from symbiote.daemon.wiring.storage import storage_status
 from symbiote.mail.account import Account
 from symbiote.mcp.client import Servers
 from symbiote.memory.forgetting import Records
@@ -55,6 +56,7 @@ from symbiote.providers.chain import Chain
 from symbiote.providers.own_client import OwnClientChain
 from symbiote.security.checkpoints import Checkpoints
 from symbiote.security.file_taint import FileTaint
+from symbiote.security.mirror import Mirror
 from symbiote.security.people import People
 from symbiote.security.policy import Policy
 from symbiote.security.rates import RateLimit
@@ -156,6 +158,8 @@ def add_agent(parts: ServiceRegistry, config: Config) -> None:
             use(Workspace),
             outbox,
             use(Servers).status,
+            lambda: storage_status(parts),
+            use(Mirror),
             mail,
         )
     )

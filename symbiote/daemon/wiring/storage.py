@@ -1,7 +1,8 @@
 """Builds the stores."""
 
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, cast
 
+from symbiote.agent.runtime.status import StorageStatus
 from symbiote.agent.session.store import SessionStore
 from symbiote.agent.turn.memory_sync import MemorySync
 from symbiote.config.load import Config
@@ -12,11 +13,15 @@ from symbiote.daemon.wiring.registry import ServiceRegistry
 from symbiote.memory.blocks import Blocks
 from symbiote.memory.store import MemoryStore
 from symbiote.schedule.rows import Timetable, open_timetable
+from symbiote.security.mirror import Mirror
 from symbiote.storage import open_storage
 from symbiote.storage.interface import Storage
 from symbiote.storage.pictures import Pictures
 from symbiote.storage.stores import DamagedLines, Stores
 from symbiote.storage.system import System, open_system
+
+if TYPE_CHECKING:
+    from symbiote.storage.postgres.storage import PostgresStorage
 
 
 def add_storage(parts: ServiceRegistry, config: Config) -> None:
@@ -38,3 +43,12 @@ def add_storage(parts: ServiceRegistry, config: Config) -> None:
         return "\n".join([f"Added {report.added}, skipped {report.skipped}.", *map(str, report.problems[:10])])
 
     parts[Importing] = ingest
+
+
+def storage_status(parts: ServiceRegistry) -> StorageStatus:
+    if not parts.use(Config).settings.storage.url:
+        return StorageStatus()
+    storage, mirror = cast("PostgresStorage", parts[Storage]), parts.use(Mirror)
+    now = storage.status()
+    detail = storage.redact(now.problem or now.place)
+    return StorageStatus("postgres", "down" if now.problem else "connected", detail, mirror.lacks(), mirror.left_out())

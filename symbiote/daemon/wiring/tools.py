@@ -12,8 +12,8 @@ from symbiote.security.address import AddressGuard
 from symbiote.security.dialer import Dialer
 from symbiote.security.file_taint import FileTaint
 from symbiote.security.git.guard import GitGuard
-from symbiote.security.sandbox import Sandbox
 from symbiote.security.mirror import Mirror
+from symbiote.security.sandbox import Sandbox
 from symbiote.security.workspace import Workspace
 from symbiote.storage.interface import Storage
 from symbiote.storage.stores import Stores
