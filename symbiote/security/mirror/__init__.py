@@ -17,7 +17,7 @@ from symbiote.core.tools import ToolError
 from symbiote.security.file_taint import FileTaint
 from symbiote.security.mirror.machines import arrive, belongings, last_machine, still_lacking
 from symbiote.security.mirror.plan import Agreed, Plan, plan
-from symbiote.security.mirror.rows import BLOBS, TABLE, Machine, StoredFile
+from symbiote.security.mirror.rows import BLOBS, TABLE, StoredFile
 from symbiote.security.mirror.tree import Scan, Tree
 from symbiote.security.stamps import key_of, path_of
 from symbiote.storage.interface import Storage
