@@ -10,6 +10,7 @@ from symbiote.security.mirror.plan import Agreed, plan
 from symbiote.security.mirror.rows import BLOBS, TABLE, StoredFile
 from symbiote.security.mirror.tree import Tree
 from symbiote.security.stamps import path_of
+from symbiote.storage.files.cache_mark import CacheMark
 from symbiote.storage.interface import Storage
 from symbiote.storage.local import LocalFiles
 
@@ -21,7 +22,8 @@ def is_mirror(name: str) -> bool:
 
 def add_mirrored(archive: Archive, home: Home, then: Storage) -> set[Path]:
     """`then` is the state that is being saved. Returns the files of the workspace that are thereby dealt with."""
-    if not (stored := then.table(TABLE).rows(StoredFile)):
+    mark, stored = CacheMark.read(home.state), then.table(TABLE).rows(StoredFile)
+    if not stored or not mark or mark.left:  # In a home that has left its database, the rows are old.
         return set()
     tree = Tree(home.workspace.resolve())
     found = plan(tree, stored, Agreed.load(LocalFiles(home.state)).versions)
