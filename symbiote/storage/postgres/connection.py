@@ -50,8 +50,9 @@ class Connection:
         except (psycopg.Error, ValueError):  # Its text quotes the URL, password and all.
             raise WrongSetting("storage.url cannot be read. Write postgresql://USER:PASSWORD@HOST/DATABASE.") from None
         options: dict[str, Any] = {"connect_timeout": 3, "application_name": "symbiote", **given}
+        options["client_encoding"] = "UTF8"
         try:
-            self._session = psycopg.connect(autocommit=True, **options | {"client_encoding": "UTF8"})
+            self._session = psycopg.connect(autocommit=True, **options)
         except psycopg.Error as error:
             if isinstance(error, psycopg.ProgrammingError) or _REFUSED.search(str(error)):
                 raise WrongSetting(f"The database refused storage.url: {_cause(error)}.") from None
