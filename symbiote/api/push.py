@@ -110,6 +110,7 @@ class Push:
     async def _deliver(self, row: Unread, to: Subscription) -> None:
         for wait in 0, *RETRY_SECONDS:
             await asyncio.sleep(wait)
+            await self._notices.sync()  # Or the daemon that takes over would push it again.
             # Meanwhile it may have been read or forgotten, or the device signed out.
             notices = await self._notices.worded([row])
             subscribed = any((it.key, it.audience) == (to.key, to.audience) for it in self._subscriptions())

@@ -51,6 +51,7 @@ from symbiote.config.load import Config
 from symbiote.core import errors
 from symbiote.core.errors import Stopping
 from symbiote.core.models import ProviderError
+from symbiote.storage.postgres.errors import Away, Deposed
 
 log = logging.getLogger(__name__)
 
@@ -98,6 +99,8 @@ STATUS = {
     errors.Busy: 429,
     ProviderError: 502,
     Stopping: 503,
+    Away: 503,
+    Deposed: 503,
     errors.StorageError: 507,
 }
 HEADERS = {

@@ -6,6 +6,9 @@ from typing_extensions import TypedDict
 from symbiote.agent.runtime.status import Status, StatusMonitor
 from symbiote.api.routing import Routes
 from symbiote.api.wire import use
+from symbiote.storage.interface import Storage
+from symbiote.storage.postgres.errors import Away
+from symbiote.storage.postgres.storage import PostgresStorage
 
 routes = Routes()
 
@@ -16,7 +19,10 @@ class Health(TypedDict):
 
 @routes.get("/api/v1/health", who="anyone")
 async def health(request: web.Request) -> Health:
-    """200 once messages are accepted. Needs no token."""
+    """200 while messages are accepted, and 503 while the database is away. Needs no token."""
+    storage = use(request, Storage)
+    if isinstance(storage, PostgresStorage) and storage.status().problem:
+        raise Away("Symbiote cannot write to its database, so it takes no messages.")
     return {"status": "ok"}
 
 

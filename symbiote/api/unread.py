@@ -95,6 +95,9 @@ class Notices(Store):
     def mark_pushed(self, row: Unread) -> None:
         self._table.put(replace(row, to_push=False))
 
+    async def sync(self) -> None:
+        await self._table.sync()
+
     def remove(self, rows: Iterable[Unread]) -> None:
         if keys := [row.key for row in rows]:
             self._table.remove(Unread, *keys)

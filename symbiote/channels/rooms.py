@@ -84,6 +84,7 @@ class Rooms:
             connector=self._proxies.connector(), timeout=aiohttp.ClientTimeout(30)
         ) as http:
             for part in parts[self._sent.get(message.id, 0) :]:
+                await self._system.sync()
                 body = {"content": part, "allowed_mentions": {"parse": []}, "flags": SUPPRESS_EMBEDS}
                 try:
                     async with http.post(url, json=body, allow_redirects=False) as response:

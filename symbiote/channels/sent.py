@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from symbiote.core.errors import StorageError
 from symbiote.storage.interface import Removed, Row, Table
+from symbiote.storage.postgres.errors import Away, Deposed
 
 log = logging.getLogger(__name__)
 REMEMBERED = 500
@@ -38,3 +39,5 @@ class SentParts:
         except StorageError as error:  # A full disk must not stop the reply that says so.
             log.warning("The record of a sent message was not saved: %s", error)
             self._unsaved = dict([*self._unsaved.items(), (key, service_id)][-REMEMBERED:])
+            if isinstance(error, Away | Deposed):  # Another daemon may be sending the next part.
+                raise

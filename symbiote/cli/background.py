@@ -11,7 +11,7 @@ import click
 
 from symbiote.config.home import Home
 from symbiote.core.errors import SymbioteError
-from symbiote.daemon.instance import Launch, running
+from symbiote.daemon.instance import Instance, Launch, running
 
 
 def new_log(path: Path) -> BinaryIO:
@@ -33,9 +33,11 @@ def _detach(words: Sequence[str], output: Path) -> subprocess.Popen[bytes]:
         )
 
 
-def start_in_background(home: Home, launch: Launch) -> str:
-    """Return the daemon's address once it accepts messages, or fail as it failed."""
+def start_in_background(home: Home, launch: Launch) -> Instance:
+    """Return once the daemon accepts messages or stands by, or fail as it failed."""
     words = ["start", "--background"]
+    if launch.standby:
+        words.append("--standby")
     if launch.config:
         words.append(f"--config={launch.config}")
     if launch.local is not None:
@@ -43,8 +45,8 @@ def start_in_background(home: Home, launch: Launch) -> str:
     output = home.logs / "stderr.log"
     child = _detach(words, output)
     while child.poll() is None:
-        if (instance := running(home)) and instance.url:
-            return instance.url
+        if (instance := running(home)) and (instance.url or instance.waiting):
+            return instance
         time.sleep(0.05)
     if said := output.read_text(encoding="utf-8", errors="replace").strip():
         click.echo(said, err=True)

@@ -16,7 +16,7 @@ from symbiote.config.env import TOKEN, read_env
 from symbiote.config.home import Home
 from symbiote.core.errors import SymbioteError
 from symbiote.core.streams import EventParser
-from symbiote.daemon.instance import running
+from symbiote.daemon.instance import StandingBy, running
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Client:
         instance = running(home)
         if not instance:
             raise SymbioteError("Symbiote is not running. Start it with `symbiote start`.")
+        if instance.waiting:
+            raise StandingBy(instance)
         if not instance.url:
             raise SymbioteError("Symbiote is still starting. Try again in a moment.")
         self.url = instance.url

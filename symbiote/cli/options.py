@@ -5,3 +5,6 @@ import click
 TERMINAL_SESSION = "cli"
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+standby_option = click.option(
+    "--standby", is_flag=True, help="While another daemon serves the database, wait, and take over when it ends."
+)

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from symbiote.cli import EX_CONFIG
+from symbiote.cli.options import standby_option
 from symbiote.cli.terminal import attended, show_sign_in
 from symbiote.config.errors import WrongSetting
 from symbiote.config.home import Home
@@ -26,11 +27,14 @@ from symbiote.storage.format import check_format
     metavar="[MODEL]",
     help="Set up and use a model on this machine: an Ollama name or a Hugging Face repository.",
 )
+@standby_option
 @click.option("--background", is_flag=True, hidden=True)
 @click.option("--service", type=click.Choice(["systemd", "launchd", "windows"]), hidden=True)
-def start(config: Path | None, detach: bool, local: str | None, background: bool, service: str | None) -> None:
+def start(
+    config: Path | None, detach: bool, local: str | None, standby: bool, background: bool, service: str | None
+) -> None:
     """Start the agent."""
-    launch = Launch(str(config.absolute()) if config else None, local, service)
+    launch = Launch(str(config.absolute()) if config else None, local, service, standby)
     try:
         # Only systemd rotates what a service prints.
         run(Home.default(), launch, detach=detach, background=background or service in ("launchd", "windows"))
@@ -69,6 +73,9 @@ def run(home: Home, launch: Launch, *, detach: bool, background: bool = False) -
 
     from symbiote.cli.background import start_in_background
 
-    url = start_in_background(home, launch)
-    click.echo(f"{config.settings.name} is running at {url}. `symbiote stop` ends it.")
-    show_sign_in(url, config.token)
+    started = start_in_background(home, launch)
+    if started.url:
+        click.echo(f"{config.settings.name} is running at {started.url}. `symbiote stop` ends it.")
+        show_sign_in(started.url, config.token)
+    else:
+        click.echo(f"{config.settings.name} is standing by. {started.waiting} `symbiote stop` ends it.")

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import logging
 from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
@@ -31,9 +32,12 @@ from symbiote.schedule.runs import Runs
 from symbiote.security.checkpoints import Checkpoints
 from symbiote.security.mirror import Mirror
 from symbiote.storage.interface import Storage
+from symbiote.storage.postgres.errors import Away, Deposed
 from symbiote.tools.browser.service import Browser
 from symbiote.tools.processes import Processes
 from symbiote.voice.speech import Speech
+
+log = logging.getLogger(__name__)
 
 
 class Daemon:
@@ -86,7 +90,10 @@ class Daemon:
             raise
 
     async def stop(self) -> None:
-        await self._stops.aclose()
+        try:
+            await self._stops.aclose()
+        except (Away, Deposed) as error:
+            log.warning("What was left to store is made up for at the next start. %s", error)
 
     def _keep(self, work: Coroutine[Any, Any, None]) -> None:
         """Run it until the daemon stops."""

@@ -27,6 +27,7 @@ class Launch:
     """The model that --local named; empty when it named none."""
     service: str | None = None
     """The service manager that started it."""
+    standby: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Instance:
     launch: Launch
     url: str | None = None
     """Known once messages are accepted."""
+    waiting: str | None = None
+    """What a standby waits for, in a sentence or two."""
 
 
 class AlreadyRunning(SymbioteError):
@@ -43,6 +46,11 @@ class AlreadyRunning(SymbioteError):
             f"Symbiote is already running in {home.root} (process {instance.pid}). "
             "Use `symbiote restart` or `symbiote stop`."
         )
+
+
+class StandingBy(SymbioteError):
+    def __init__(self, instance: Instance) -> None:
+        super().__init__(f"Symbiote is only standing by here. {instance.waiting} Use the machine that serves.")
 
 
 def running(home: Home) -> Instance | None:
@@ -66,7 +74,7 @@ def claim(home: Home, launch: Launch) -> Iterator[None]:
             lock.acquire()
         except Timeout:
             raise AlreadyRunning(home, _read(home)) from None
-        _write(home, launch, None)
+        _write(home, Instance(os.getpid(), launch))
     try:
         mark_format(home.state)
         clear_leftovers(home)
@@ -75,22 +83,20 @@ def claim(home: Home, launch: Launch) -> Iterator[None]:
         lock.release()
 
 
-def record(home: Home, launch: Launch, url: str | None) -> None:
+def record(home: Home, launch: Launch, url: str | None, waiting: str | None = None) -> None:
     with _gate(home):  # Windows cannot replace a file that a probe has open.
-        _write(home, launch, url)
+        _write(home, Instance(os.getpid(), launch, url, waiting))
 
 
-def _write(home: Home, launch: Launch, url: str | None) -> None:
-    replace_file(
-        LocalFiles(home.state).runtime(RECORD), json.dumps(asdict(Instance(os.getpid(), launch, url))).encode()
-    )
+def _write(home: Home, instance: Instance) -> None:
+    replace_file(LocalFiles(home.state).runtime(RECORD), json.dumps(asdict(instance)).encode())
 
 
 def _read(home: Home) -> Instance:
     path = LocalFiles(home.state).runtime(RECORD)
     try:
         fields = json.loads(path.read_bytes())
-        return Instance(fields["pid"], Launch(**fields["launch"]), fields["url"])
+        return Instance(fields["pid"], Launch(**fields["launch"]), fields["url"], fields.get("waiting"))
     except (OSError, ValueError, KeyError, TypeError):
         raise SymbioteError(f"Symbiote is already running, but {path} is damaged. End its process by hand.") from None
 

@@ -25,9 +25,12 @@ class Notifier:
         watched = address and period.isdecimal() and pid in ("", str(os.getpid()))
         return cls(address, int(period) / 1e6 if watched else 0)
 
-    @contextmanager
-    def ready(self) -> Iterator[None]:
+    def ready(self) -> None:
+        """A standby counts as ready, or systemd would give up on its start."""
         self._send("READY=1")
+
+    @contextmanager
+    def life(self) -> Iterator[None]:
         beating = asyncio.create_task(self._beat())
         try:
             yield

@@ -1,5 +1,6 @@
 """Symbiote inside your own program."""
 
+import asyncio
 import json
 import os
 from collections.abc import AsyncIterator, Mapping
@@ -23,8 +24,10 @@ from symbiote.core.people import OWNER
 from symbiote.daemon.app import Daemon
 from symbiote.daemon.instance import Launch, claim, record
 from symbiote.daemon.process import furnish
+from symbiote.daemon.standby import deposed, take_storage
 from symbiote.sdk.turn import Answer, AnswerFile, Turn, TurnEvent, TurnFailed, TurnStarter
 from symbiote.security.people import People
+from symbiote.storage import open_storage
 
 
 class Host(TurnStarter):
@@ -46,15 +49,23 @@ class Host(TurnStarter):
         self._home, self._settings = Home(Path(home).expanduser().resolve()), json.loads(json.dumps(settings or {}))
         self._stops = AsyncExitStack()
         self._running: Daemon | None = None
+        self._deposed: SymbioteError | None = None
 
     async def __aenter__(self) -> Self:
+        self._deposed = None
         async with AsyncExitStack() as stack:
             self._home.create()
             stack.enter_context(claim(self._home, Launch()))
             furnish(self._home)
-            daemon = Daemon(load(self._home, over=self._settings), self._model, agents=self._agents)
+            config = load(self._home, over=self._settings)
+            stack.push_async_callback(open_storage(config).close)
+            await take_storage(config)
+            daemon = Daemon(config, self._model, agents=self._agents)
             await daemon.start(listen=self._listen)
             stack.push_async_callback(daemon.stop)
+            watching = asyncio.create_task(self._stop_once_deposed(daemon))
+            stack.push_async_callback(asyncio.wait, [watching])
+            stack.callback(lambda: self._deposed or watching.cancel())
             record(self._home, Launch(), daemon.url or None)
             self._running, self._stops = daemon, stack.pop_all()
         return self
@@ -62,6 +73,10 @@ class Host(TurnStarter):
     async def __aexit__(self, *_: object) -> None:
         self._running = None
         await self._stops.aclose()
+
+    async def _stop_once_deposed(self, daemon: Daemon) -> None:
+        self._deposed = await deposed(daemon.config)
+        await daemon.stop()
 
     @property
     def url(self) -> str:
@@ -126,6 +141,8 @@ class Host(TurnStarter):
 
     @property
     def _daemon(self) -> Daemon:
+        if self._deposed:
+            raise self._deposed
         if not self._running:
             raise SymbioteError("The Host is not running. Use it inside `async with`.")
         return self._running

@@ -11,14 +11,17 @@ from symbiote.agent.runtime.agent import Agent
 from symbiote.agent.runtime.attachments import Attachments
 from symbiote.agent.session.session_ids import chat_session_id
 from symbiote.core.channels import FORWARDED, ChatService, Incoming, Outgoing
-from symbiote.core.errors import Busy, StorageError, SymbioteError
+from symbiote.core.errors import Busy, Stopping, StorageError, SymbioteError
 from symbiote.core.inbound import Inbound, new_id
 from symbiote.core.people import Credential
 from symbiote.core.text import shorten
 from symbiote.security.people import People
 from symbiote.security.rates import RateLimit
+from symbiote.storage.postgres.errors import Away, Deposed
 
 log = logging.getLogger(__name__)
+
+AWAY = "My database is away, so I cannot take your message yet. I will take it up once the database is back."
 
 
 @dataclass
@@ -55,15 +58,29 @@ class ChannelInbox:
         # A slow download must not let the next message of the chat overtake it.
         async with self._order.setdefault(chat.id, asyncio.Lock()):
             try:
-                self.contacts.learn(message, group)
-                await self._accept(inbound, message)
+                await self._accept_once_stored(inbound, message, group)
+            except Deposed as error:  # It stays with the chat service, for the daemon that has taken over.
+                raise Stopping(str(error)) from None
             except (Busy, StorageError) as error:
-                await self._refuse(inbound, error)
+                log.warning("A message in %s was refused: %s", inbound.session_id, error)
+                await self._tell(inbound, str(error))
         return True
 
+    async def _accept_once_stored(self, inbound: Inbound, message: Incoming, group: str) -> None:
+        """Returning confirms the message to its service, so an outage of the database is waited out."""
+        while True:
+            try:
+                self.contacts.learn(message, group)
+                return await self._accept(inbound, message)
+            except Away:
+                await self._tell(inbound, AWAY)
+                with suppress(Away):
+                    await self.agent.sessions.journal(inbound.session_id).sync()
+
     async def _accept(self, inbound: Inbound, message: Incoming) -> None:
-        if inbound.id in self.agent.session(inbound.session_id).state.outcomes:
-            return
+        session = self.agent.session(inbound.session_id)
+        if inbound.id in session.state.outcomes:
+            return await session.journal.sync()
         answer = message.unreadable if inbound.by_person else ""
         if not inbound.by_person:
             sent = [f"(sent {shorten(each.mime, 40)})" for each in message.attachments]
@@ -78,10 +95,9 @@ class ChannelInbox:
         if inbound.text or inbound.by_person:
             await self.agent.accept(replace(inbound, text=inbound.text or "(no text)"), answer)
 
-    async def _refuse(self, inbound: Inbound, error: SymbioteError) -> None:
+    async def _tell(self, inbound: Inbound, text: str) -> None:
         """The message is not journaled, so neither is this; a flood gets it once a minute."""
-        log.warning("A message in %s was refused: %s", inbound.session_id, error)
         if inbound.by_person and self._notices.take(inbound.chat.id):
             with suppress(Exception):
                 async with asyncio.timeout(10):
-                    await self.service.send(Outgoing(id=new_id(), chat=inbound.chat, text=str(error)))
+                    await self.service.send(Outgoing(id=new_id(), chat=inbound.chat, text=text))

@@ -137,6 +137,7 @@ class Outbox:
             if reply.files:
                 await self._record(session, PartDelivered(reply.seq, ""))
         for file in reply.files:
+            await session.journal.sync()
             if file.id in sent or file not in reply.files:  # It may have been forgotten while another was sent.
                 continue
             if self.channels.get(reply.chat.channel) is not channel:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from symbiote.core.errors import StorageError
 from symbiote.storage.interface import Removed, Row, Storage
+from symbiote.storage.postgres.errors import Away, Deposed
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +89,8 @@ class Ledger:
                 self._table.put(*changes)
             await self._table.sync()
             self._old_file.unlink(missing_ok=True)
+        except (Away, Deposed):  # Another daemon may be sending the next part.
+            raise
         except (StorageError, OSError) as error:  # a full disk must not stop the reply that says so
             log.warning("Discord's read positions were not saved: %s", error)
 

@@ -10,7 +10,7 @@ from symbiote.cli.offline import holding
 from symbiote.config.home import Home
 from symbiote.config.load import load
 from symbiote.core.errors import Busy
-from symbiote.daemon.instance import AlreadyRunning, Launch, claim, running
+from symbiote.daemon.instance import AlreadyRunning, Launch, StandingBy, claim, running
 
 if TYPE_CHECKING:
     from symbiote.cli.memory.direct import Direct
@@ -24,6 +24,8 @@ def reach(*, writes: bool = True) -> Iterator["Remote | Direct"]:
     home.create()
     with ExitStack() as stack:
         while not ((instance := running(home)) and instance.url):
+            if instance and instance.waiting:
+                raise StandingBy(instance)
             try:
                 stack.enter_context(claim(home, Launch()))
             except AlreadyRunning:

@@ -28,10 +28,13 @@ def service() -> None:
 
 @service.command()
 @click.option("--config", type=click.Path(path_type=Path), metavar="FILE", help="Settings in place of symbiote.json.")
-def install(config: Path | None) -> None:
+@click.option(
+    "--standby/--no-standby", default=None, help="Wait while another daemon serves the database. Default: as before."
+)
+def install(config: Path | None, standby: bool | None) -> None:
     """Install the service and start it, in place of a running agent. Safe to run again."""
     from symbiote.cli.stop import halt
-    from symbiote.daemon.process import build, furnish, read_config
+    from symbiote.daemon.process import check, furnish, read_config
     from symbiote.providers.discover import KEY_VARIABLES
 
     home = Home.default()
@@ -40,16 +43,18 @@ def install(config: Path | None) -> None:
     config = config.absolute() if config else in_use or manager.installed_config()
     file = config or home.settings
     click.echo(f"Settings: {file}")
-    definition = manager.render(config)
+    if standby is None:
+        standby = instance.launch.standby if instance else manager.stands_by()
+    definition = manager.render(config, standby)
     # Check the settings as the service will meet them: without this shell's secrets.
     stored = read_env(home.env)
     named = re.findall(r"\$\{(?:env:)?(\w+)", read_text(file)) if file.is_file() else []
     for name in TOKEN, *KEY_VARIABLES.values(), *(each for each in named if not GIVEN.fullmatch(each)):
         if (value := os.environ.pop(name, None)) and value != stored.get(name):
             click.echo(f"The service will not see this shell's {name}. To use it, put it in {home.env}.", err=True)
-    settings = read_config(home, Launch(str(config) if config else None))
+    settings = read_config(home, Launch(str(config) if config else None, standby=standby))
     furnish(home)
-    build(settings)
+    check(settings)
 
     fresh = not manager.file.exists()
     manager.file.parent.mkdir(parents=True, exist_ok=True)
@@ -107,5 +112,6 @@ def status(as_json: bool) -> None:
         if not instance:
             click.echo("The agent is not running. `symbiote restart` starts the service.")
         else:
-            click.echo(f"The agent is running (process {instance.pid}){'' if active else ', but was started by hand'}.")
+            doing = "standing by" if instance.waiting else "running"
+            click.echo(f"The agent is {doing} (process {instance.pid}){'' if active else ', but was started by hand'}.")
     sys.exit(0 if active else NOT_RUNNING)

@@ -33,13 +33,16 @@ def in_charge(home: Home, instance: Instance | None) -> Manager | None:
 
 
 def start_service(manager: Manager) -> None:
-    """Return once the daemon accepts messages, or fail as it failed."""
+    """Return once the daemon accepts messages or stands by, or fail as it failed."""
     home = manager.home
     home.create()
     manager.output.write_bytes(b"")
     manager.start()
     give_up = time.monotonic() + PATIENCE
     while not ((instance := running(home)) and instance.url):
+        if instance and instance.waiting:
+            click.echo(f"The service {manager.name} is standing by. {instance.waiting}")
+            return
         if cause := last_error(manager.output):
             raise SymbioteError(f"The service did not start: {cause}")
         if time.monotonic() > give_up:

@@ -60,12 +60,18 @@ class Manager(ABC):
 
     def installed_config(self) -> Path | None:
         """The --config that the installed service has, if any."""
-        words = self.arguments(self.file.read_bytes()) if self.file.exists() else []
-        return next((Path(word.partition("=")[2]) for word in words if word.startswith("--config=")), None)
+        return next((Path(word.partition("=")[2]) for word in self._installed() if word.startswith("--config=")), None)
 
-    def render(self, config: Path | None) -> bytes:
+    def stands_by(self) -> bool:
+        return "--standby" in self._installed()
+
+    def _installed(self) -> list[str]:
+        return self.arguments(self.file.read_bytes()) if self.file.exists() else []
+
+    def render(self, config: Path | None, standby: bool = False) -> bytes:
         command = [sys.executable, "-P", "-m", "symbiote", "start", f"--service={self.kind}"]
         command += [f"--config={config}"] if config else []
+        command += ["--standby"] if standby else []
         # A manager's own PATH is bare, and would hide ollama and the MCP servers' programs.
         folders = filter(os.path.isabs, dict.fromkeys(os.get_exec_path()))
         env = {"SYMBIOTE_HOME": str(self.home.root), "PATH": os.pathsep.join(folders)}

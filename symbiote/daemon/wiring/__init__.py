@@ -7,6 +7,7 @@ from symbiote.config.load import Config
 from symbiote.core.agents import Definition
 from symbiote.core.models import Models
 from symbiote.core.tools import Tool
+from symbiote.daemon.forgettings import Forgettings
 from symbiote.daemon.wiring.agent import add_agent, add_models, add_named_agents
 from symbiote.daemon.wiring.channels import add_channels
 from symbiote.daemon.wiring.checkpoints import add_checkpoints
@@ -19,6 +20,7 @@ from symbiote.daemon.wiring.storage import add_storage
 from symbiote.daemon.wiring.tools import add_tools
 from symbiote.security.people import People
 from symbiote.storage.interface import Storage
+from symbiote.storage.stores import Stores
 
 
 def wire(
@@ -37,5 +39,7 @@ def wire(
     parts.add(Guard(config, parts.use(People), parts.use(Storage)))
     add_settings(parts, config)
     add_notices(parts)
+    if config.settings.storage.url:
+        parts.use(Stores).append(Forgettings(config, parts.use(Storage)))
     parts.seal()
     return parts

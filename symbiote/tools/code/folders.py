@@ -150,6 +150,9 @@ class CodeFolders(Store):
         owners = self._folder(session_id, "")
         await self._clear(lambda folder: folder == owners or any(each[0] == session_id for each in folder.users()))
 
+    async def clear(self) -> None:
+        await self._clear(lambda folder: True)
+
     async def tidy(self) -> None:
         if time.time() >= self._next_tidy:
             self._next_tidy = time.time() + 3600
