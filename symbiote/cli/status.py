@@ -25,6 +25,10 @@ def status(as_json: bool) -> None:
         show(json.dumps({"running": False}) if as_json else "Symbiote is not running. Start it with `symbiote start`.")
         sys.exit(NOT_RUNNING)
     process = {"running": True, "pid": instance.pid, "url": instance.url}
+    if instance.waiting:
+        text = f"Symbiote is standing by (process {instance.pid}). {instance.waiting}"
+        show(json.dumps(process | {"standby": True, "waiting": instance.waiting}) if as_json else text)
+        return
     if not instance.url:
         show(json.dumps(process) if as_json else f"Symbiote is starting (process {instance.pid}).")
         return

@@ -6,7 +6,7 @@ import logging
 import os
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -25,18 +25,23 @@ class Notifier:
         watched = address and period.isdecimal() and pid in ("", str(os.getpid()))
         return cls(address, int(period) / 1e6 if watched else 0)
 
-    def ready(self) -> None:
-        """A standby counts as ready, or systemd would give up on its start."""
-        self._send("READY=1")
-
     @contextmanager
-    def life(self) -> Iterator[None]:
-        beating = asyncio.create_task(self._beat())
+    def life(self) -> Iterator[Callable[[], None]]:
+        """Yields what to call once the daemon serves or stands by. Only the first call counts."""
+        beating: asyncio.Task[None] | None = None
+
+        def ready() -> None:
+            nonlocal beating
+            if not beating:
+                self._send("READY=1")
+                beating = asyncio.create_task(self._beat())
+
         try:
-            yield
+            yield ready
         finally:
-            beating.cancel()
-            self._send("STOPPING=1")
+            if beating:
+                beating.cancel()
+                self._send("STOPPING=1")
 
     async def _beat(self) -> None:
         """A task and not a thread: the beats must end when the event loop hangs."""

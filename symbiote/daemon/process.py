@@ -76,17 +76,17 @@ def serve(
 
 async def _serve(config: Config, launch: Launch, on_ready: Callable[[str], None], notifier: Notifier) -> None:
     stopping = _stop_signal()
-    with notifier.life():
+    with notifier.life() as tell_manager:
 
         def report(waiting: str) -> None:
             record(config.home, launch, None, waiting)
-            notifier.ready()
+            tell_manager()
 
         def ready(url: str) -> None:
             record(config.home, launch, url)
             log.info("%s is listening on %s", config.settings.name, url)
             on_ready(url)
-            notifier.ready()
+            tell_manager()
 
         while not stopping.is_set():
             config = replace(config, opened={})  # A storage that was deposed stays so.

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import subprocess
 
 import httpx
 import pytest
@@ -24,6 +25,12 @@ def waiting(daemon):
     return json.loads((daemon.state / "daemon.json").read_bytes())["waiting"]
 
 
+def stand_by(daemon):
+    with daemon.output.open("ab") as output:
+        daemon.process = subprocess.Popen(daemon.command("start", "--standby"), stderr=output, env=daemon.env)
+    eventually(lambda: "Standing by" in daemon.output.read_text(encoding="utf-8"))
+
+
 def test_a_start_that_cannot_serve_says_why(daemon):
     refused = daemon.run("start", "--standby")
     assert refused.returncode == 78 and "storage.url" in refused.stderr
@@ -38,7 +45,7 @@ def test_a_standby_waits_forgets_and_takes_over(daemon, second, database, model)
     refused = second.run("start")
     assert refused.returncode == 1 and "--standby" in refused.stderr
 
-    second.stand_by()
+    stand_by(second)
     assert "standing by" in second.run("status").stdout
     with pytest.raises(httpx.ConnectError):
         second.http.get("health")
@@ -91,7 +98,7 @@ def test_a_machine_that_was_off_forgets_and_a_deposed_daemon_ends(daemon, second
 def test_all_waits_while_the_database_is_away(daemon, second, postgres, model):
     with TelegramServer() as telegram:
         daemon.configure(storage={"url": postgres.url()}, channels={"telegram": telegram.settings()}).start()
-        second.configure(storage={"url": postgres.url()}).stand_by()
+        stand_by(second.configure(storage={"url": postgres.url()}))
 
         def kill_and_answer(_):
             postgres.kill()

@@ -80,7 +80,8 @@ class ChannelInbox:
     async def _accept(self, inbound: Inbound, message: Incoming) -> None:
         session = self.agent.session(inbound.session_id)
         if inbound.id in session.state.outcomes:
-            return await session.journal.sync()
+            await session.journal.sync()
+            return
         answer = message.unreadable if inbound.by_person else ""
         if not inbound.by_person:
             sent = [f"(sent {shorten(each.mime, 40)})" for each in message.attachments]

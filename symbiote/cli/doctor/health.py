@@ -42,7 +42,7 @@ def daemon(patient: Patient) -> Iterator[Finding]:
         yield warning(text, "Shorten it. What is not needed in every turn can be imported into memory.")
     if not (patient.instance and patient.instance.url):
         yield ok(
-            "It is starting."
+            (f"It is standing by. {patient.instance.waiting}" if patient.instance.waiting else "It is starting.")
             if patient.instance
             else "It is not running, so its channels and MCP servers were not checked."
         )
