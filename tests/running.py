@@ -23,3 +23,11 @@ class RunningDaemon(Daemon):
     def files_with(self, text):
         files = [self.output, *filter(lambda path: path.is_file(), self.state.rglob("*"))]
         return [path for path in files if text.lower().encode() in path.read_bytes().lower()]
+
+    def stand_by(self):
+        """Start it as a standby, and return once it has caught up and waits."""
+        with self.output.open("ab") as output:
+            before, options = output.tell(), {"env": self.env, "cwd": self.folder, "stdin": subprocess.DEVNULL}
+            self.process = subprocess.Popen(self.command("start", "--standby"), stdout=output, stderr=output, **options)
+        eventually(lambda: b"Standing by" in self.output.read_bytes()[before:], 40)
+        return self
