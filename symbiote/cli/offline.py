@@ -49,6 +49,9 @@ def holding(config: Config, *, writes: bool) -> Iterator[None]:
             _check_not_a_cache(config.home.state, config.path)
         yield
         return
+    import asyncio
+
+    from symbiote.daemon.forgettings import Forgettings
     from symbiote.storage.postgres.errors import Held
 
     database = database_of(config)
@@ -60,6 +63,7 @@ def holding(config: Config, *, writes: bool) -> Iterator[None]:
                 database.claim()
             except Held as held:
                 raise Busy(f"Another Symbiote ({held.holder}) serves the database. Run this on its machine.") from None
+        asyncio.run(Forgettings(config, database).catch_up(taking_over=writes))
         yield
     finally:
         database.release()

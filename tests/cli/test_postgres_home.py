@@ -3,10 +3,14 @@
 import json
 import os
 import shutil
+import subprocess
+import tarfile
 
 import pytest
 
+from symbiote.config.home import Home
 from symbiote.config.persona import STARTERS
+from symbiote.daemon.instance import running
 from symbiote.security.mirror.plan import plan
 from symbiote.security.mirror.rows import StoredFile
 from symbiote.security.mirror.tree import Tree
@@ -119,6 +123,16 @@ def test_commands_without_a_daemon_use_the_database_and_a_backup_leads_out(machi
     assert [each["level"] for each in checks if each["check"] in ("config", "storage")][:2] == ["ok", "ok"]
     first.say("And the gate code is heron7741.", "gym")
     succeeds(second, "backup", file := tmp_path / "saved.tar.gz")
+    with subprocess.Popen(second.command("start", "--standby"), env=second.env) as standby:
+        try:
+            eventually(lambda: (instance := running(Home(second.home))) and instance.waiting)
+            first.say("The shed code is stoat9902.", "gym")
+            succeeds(second, "backup", tmp_path / "standby.tar.gz")
+        finally:
+            standby.terminate()
+    with tarfile.open(tmp_path / "standby.tar.gz") as archive:
+        [journal] = [each for each in archive if each.name.startswith("state/sessions/gym")]
+        assert b"stoat9902" in archive.extractfile(journal).read()
     first.stop()
 
     assert "storage.schema" in succeeds(third, "restore", "--force", file)
