@@ -37,8 +37,11 @@ def used(pid):
         sum(int(ticks) for ticks in stat[11:15]) / os.sysconf("SC_CLK_TCK"),
         int(stat[21]) * os.sysconf("SC_PAGESIZE") / 1e6,
     )
-    children = [child for each in Path(f"/proc/{pid}/task").glob("*/children") for child in each.read_text().split()]
-    return [sum(column) for column in zip(own, *map(used, children), strict=True)]
+    try:
+        children = " ".join(each.read_text() for each in Path(f"/proc/{pid}/task").glob("*/children")).split()
+        return [sum(column) for column in zip(own, *map(used, children), strict=True)]
+    except (FileNotFoundError, ProcessLookupError):  # A child has just ended, and now counts with this process.
+        return used(pid)
 
 
 async def talk(product, http, texts, session_id=None):
