@@ -2,7 +2,6 @@
 
 import json
 import signal
-import subprocess
 
 import httpx
 import pytest
@@ -25,12 +24,6 @@ def waiting(daemon):
     return json.loads((daemon.state / "daemon.json").read_bytes())["waiting"]
 
 
-def stand_by(daemon):
-    with daemon.output.open("ab") as output:
-        daemon.process = subprocess.Popen(daemon.command("start", "--standby"), stderr=output, env=daemon.env)
-    eventually(lambda: "Standing by" in daemon.output.read_text(encoding="utf-8"))
-
-
 def test_a_start_that_cannot_serve_says_why(daemon):
     refused = daemon.run("start", "--standby")
     assert refused.returncode == 78 and "storage.url" in refused.stderr
@@ -45,7 +38,7 @@ def test_a_standby_waits_forgets_and_takes_over(daemon, second, database, model)
     refused = second.run("start")
     assert refused.returncode == 1 and "--standby" in refused.stderr
 
-    stand_by(second)
+    second.stand_by()
     assert "standing by" in second.run("status").stdout
     with pytest.raises(httpx.ConnectError):
         second.http.get("health")
