@@ -91,7 +91,7 @@ def test_a_machine_that_was_off_forgets_and_a_deposed_daemon_ends(daemon, second
 def test_all_waits_while_the_database_is_away(daemon, second, postgres, model):
     with TelegramServer() as telegram:
         daemon.configure(storage={"url": postgres.url()}, channels={"telegram": telegram.settings()}).start()
-        stand_by(second.configure(storage={"url": postgres.url()}))
+        second.configure(storage={"url": postgres.url()}).stand_by()
 
         def kill_and_answer(_):
             postgres.kill()

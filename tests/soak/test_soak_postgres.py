@@ -78,8 +78,9 @@ class Site:
     def standby_takes_over(self):
         standby = self.new_standby()
         self.people.keep_acting(0.5)
+        began = time.monotonic()
         self.kill()
-        self.await_takeover(standby, "kill", time.monotonic())
+        self.await_takeover(standby, "kill", began)
 
     def daemon_freezes(self):
         """It stops while it waits for the model, and wakes to an answer that asks for an effect."""
