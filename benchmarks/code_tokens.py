@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from symbiote.testing import ModelServer, Say, call
+from symbiote.testing.stalls import fail_on_stall
 from tests.running import RunningDaemon
 from tests.website import website
 
@@ -23,6 +24,7 @@ def measure(steps: list[Say]) -> list[int]:
             daemon.start().say(f"List the prices on the {PAGES} product pages.")
         finally:
             daemon.stop()
+        fail_on_stall(daemon.home)
         assert all(str(7100 + n) in "".join(model.results()) for n in range(PAGES)), "a price is missing"
         return [request.size for request in model.requests]
 

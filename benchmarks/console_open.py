@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.history import sentences, write_session
 from symbiote.testing import ModelServer
+from symbiote.testing.stalls import fail_on_stall
 from tests.running import TOKEN, RunningDaemon
 
 SIZES, ROUNDS = (50, 5000), 9
@@ -44,6 +45,7 @@ def main():
                 times[size].append(open_once(browser, daemon, f"s{size}-{n}", answer))
         finally:
             daemon.stop()
+        fail_on_stall(daemon.home)
     short, long = (median(times[size]) * 1000 for size in SIZES)
     print(f"50 messages: {short:.0f} ms; 5,000 messages: {long:.0f} ms; ratio {long / short:.2f} (goal: at most 2)")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.history import sentences
 from symbiote.testing import ModelServer, call
+from symbiote.testing.stalls import fail_on_stall
 from tests.running import RunningDaemon
 
 LANES, LASTING, CHAT_TURNS, STEP = 8, 2, 10, 1000
@@ -58,6 +59,7 @@ def main(total):
                 print("| {:,} | {:.1f} | {} | {} |".format(done + STEP, *rows[-1]), flush=True)
         finally:
             daemon.stop()
+        fail_on_stall(daemon.home)
     for at in 0, (len(rows) - 1) // 2:
         ratios = " | ".join(f"{late / early:.2f}" for late, early in zip(rows[-1], rows[at], strict=True))
         print(f"| Last against {(at + 1) * STEP:,} | {ratios} |")

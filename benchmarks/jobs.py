@@ -20,6 +20,7 @@ from benchmarks.everyday import DOCUMENTS, FILES, JOBS, PAGES, SEARCH_RESULTS
 from symbiote.config.env import read_env
 from symbiote.config.home import Home
 from symbiote.config.load import read_settings
+from symbiote.testing.stalls import fail_on_stall
 from tests.running import TOKEN, RunningDaemon
 
 MARKUP = re.compile(r'</?(memory|untrusted|tool_call|think)|\{\s*"|NO_REPLY')
@@ -137,6 +138,7 @@ def main():
                 )
         finally:
             daemon.stop()
+        fail_on_stall(daemon.home)
     print(f"{done} of {len(seconds)} jobs done; the median took {statistics.median(seconds):.1f} s")
 
 

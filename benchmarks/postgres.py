@@ -17,6 +17,7 @@ import symbiote
 from benchmarks.history import sentences
 from benchmarks.products import InstantModel, Symbiote
 from benchmarks.versus import CPU, RATE, SESSIONS, TURNS_EACH, medians, started, table, talk, used
+from symbiote.testing.stalls import fail_on_stall
 from tests.postgres import Postgres, query
 
 TURNS, IDLE_SECONDS, TAKEOVERS = 100, 10, 3
@@ -102,6 +103,8 @@ async def measure(folder, model, server, rounds):
         finally:
             for standby in standbys:
                 standby.daemon.stop()
+        for standby in standbys:
+            fail_on_stall(standby.daemon.home)
     return figures, baseline, costs | {f"From kill -9 to a standby's answer, after {turns:,} turns, s": median(seconds)}
 
 

@@ -15,6 +15,7 @@ from symbiote.schedule.rows import Task, open_timetable
 from symbiote.schedule.when import next_run
 from symbiote.storage.files.storage import FileStorage
 from symbiote.testing import ModelServer
+from symbiote.testing.stalls import fail_on_stall
 from tests.running import RunningDaemon
 
 SIZES = (10, 10_000)
@@ -47,6 +48,7 @@ def main():
         for size in SIZES:
             daemon = RunningDaemon(Path(folder, str(size))).configure(providers=[model.provider()], timezone="UTC")
             fill(daemon.state, size)
+            stops.callback(fail_on_stall, daemon.home)
             stops.callback(daemon.stop)
             began = time.perf_counter()
             daemon.start().say("Hello")

@@ -21,6 +21,7 @@ from symbiote.config.settings import MemorySettings
 from symbiote.core.redact import Redactor
 from symbiote.memory.store import MemoryStore
 from symbiote.storage.files.storage import FileStorage
+from symbiote.testing.stalls import fail_on_stall
 
 TURNS, SESSIONS, TURNS_EACH = 200, 25, 6
 CPU, RATE, START = "CPU per turn, ms", f"Turns a second, {SESSIONS} sessions", "Start to first answer, s"
@@ -73,6 +74,8 @@ async def started(product, folder, session_id=None):
         finally:
             process.terminate()
             await asyncio.to_thread(process.wait)
+    if isinstance(product, Symbiote):
+        fail_on_stall(product.daemon.home)
 
 
 async def fresh(kind):

@@ -23,6 +23,7 @@ from symbiote.daemon.instance import Launch, record
 from symbiote.daemon.logs import start_logging, trim_outputs
 from symbiote.daemon.notify import Notifier
 from symbiote.daemon.standby import deposed, stand_by, take_storage
+from symbiote.daemon.watchdog import watch_loop
 from symbiote.security.children import end_children_with_daemon
 from symbiote.storage import open_storage
 from symbiote.storage.format import check_format
@@ -114,6 +115,7 @@ async def _term(
         daemon = build(_as_set_now(config, launch) if launch.standby else config)
         await daemon.start(more_chores=[lambda: trim_outputs(config.home)])
         stack.push_async_callback(daemon.stop)
+        stack.enter_context(watch_loop())
         ready(daemon.url)
         if error := await _until(stopping, deposed(config)):
             record(config.home, launch, None)
