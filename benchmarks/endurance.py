@@ -1,6 +1,7 @@
 """Whether the daemon's memory and open files stay level: `python -m benchmarks.endurance [TURNS]`, on Linux.
 
 A quarter of the turns go to two chats that never end, and the rest to chats of ten turns each, some of them guests'.
+It fails if anything grows over the second half, when the caches are full.
 """
 
 import sys
@@ -14,6 +15,7 @@ from symbiote.testing.stalls import fail_on_stall
 from tests.running import RunningDaemon
 
 LANES, LASTING, CHAT_TURNS, STEP = 8, 2, 10, 1000
+MOST_GROWTH = {"Memory, MB": 3, "Open files": 8, "Threads": 4}
 TOOLS = {
     "#file": (10, [call("write", path="notes.txt", content="tea"), call("read", path="notes.txt")]),
     "#search": (25, [call("memory_search", query="what was it")]),
@@ -63,6 +65,9 @@ def main(total):
     for at in 0, (len(rows) - 1) // 2:
         ratios = " | ".join(f"{late / early:.2f}" for late, early in zip(rows[-1], rows[at], strict=True))
         print(f"| Last against {(at + 1) * STEP:,} | {ratios} |")
+    for (name, most), late, middle in zip(MOST_GROWTH.items(), rows[-1], rows[(len(rows) - 1) // 2], strict=True):
+        if late - middle > most:
+            sys.exit(f"{name}: {middle:.0f} grew to {late:.0f} over the second half.")
 
 
 if __name__ == "__main__":

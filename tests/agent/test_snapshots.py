@@ -1,6 +1,6 @@
 import pickle
 
-from symbiote.agent.session import snapshots
+from symbiote.agent.session import outcomes, snapshots
 from symbiote.agent.session.state import State
 from symbiote.testing import ScriptedModel, call
 from tests.inprocess import in_process, message, outcome
@@ -47,3 +47,18 @@ async def test_a_snapshot_gives_what_a_replay_gives_and_keeps_nothing_forgotten(
         assert "Forgot" in (await outcome(daemon, message("/forget safe 660412"))).text
         assert not snapshot.exists()
     assert b"660412" not in snapshot.read_bytes()
+
+
+async def test_a_message_whose_reply_has_left_memory_still_gets_it_and_starts_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(snapshots, "EVERY", 20)
+    monkeypatch.setattr(outcomes, "RECENT", 2)
+    model = ScriptedModel()
+    model.default = lambda _: f"Answer {len(model.requests)}."
+    answers = []
+    for _ in "first", "after a restart":
+        async with in_process(tmp_path, model) as daemon:
+            for number in [*range(8)] * 2:
+                answers.append((await outcome(daemon, message("Hello.", id=f"m{number}"))).text)
+            session = daemon.agent.session("main")
+            assert len(session.state.outcomes.recent) == 3 and session.state == replayed(session)
+    assert answers == answers[:8] * 4 and len(set(answers)) == len(model.requests) == 8

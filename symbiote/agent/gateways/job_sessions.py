@@ -46,10 +46,10 @@ class JobSessions:
     async def trim(self, session_id: str) -> None:
         """Between runs, drop all but the latest, and the one that gave the last result."""
         session = self.agent.session(session_id)
-        if len(session.state.outcomes) < 2 * KEPT_RUNS or not session.state.settled:
+        if len(session.state.outcomes.recent) < 2 * KEPT_RUNS or not session.state.settled:
             return
         last = session.state.last_result
-        kept = {*list(session.state.outcomes)[-KEPT_RUNS:], *(last.answers if last else ())}
+        kept = {*list(session.state.outcomes.recent)[-KEPT_RUNS:], *(last.answers if last else ())}
         state, blobs, keeping, newest = State(), set[str](), False, session.journal.seq
 
         def change(event: ev.Event) -> ev.Event | None:

@@ -27,7 +27,7 @@ def last_reply(session: Session, run: str) -> ReplyQueued | None:
     """With the files, and the notices of destroyed files, of the answers that it replaces. None if it was stopped."""
     accepted = [each for each in reversed(events_of(session, run)) if isinstance(each, Accepted)]
     ids = [run, *(each.message.id for each in accepted if each.message.job)]
-    replies = [reply for each in ids if (reply := session.state.outcomes.get(each))]
+    replies = [reply for each in ids if (reply := session.outcome(each))]
     if not replies or any(each.command == "stop" for each in accepted):
         return None
     # Silence about one report does not take back the answer to another.

@@ -123,9 +123,9 @@ class AgentScheduleGateway:
         if message.id not in self.agent.session(message.session_id).state.outcomes:
             await self.jobs.trim(message.session_id)
         result = await self._outcome(message)
-        state = self.agent.session(message.session_id).state
-        reply = state.outcomes.get(message.id)
-        if reply and state.children:
+        session = self.agent.session(message.session_id)
+        reply = session.outcome(message.id)
+        if reply and session.state.children:
             await until_idle(self.agent, message.session_id)
             session = self.agent.session(message.session_id)
             reply = last_reply(session, message.id)
@@ -171,15 +171,15 @@ class AgentScheduleGateway:
         while True:
             session = self.agent.session(message.session_id)
             with session.watch() as feed:
-                result = _result(session.state, message.id)
+                result = _result(session, message.id)
                 while not result and (item := await anext(feed, None)):
-                    result = _result(session.state, message.id) if isinstance(item, Event) else None
+                    result = _result(session, message.id) if isinstance(item, Event) else None
             result = result or (Result("stopped") if session.closed else None)
             if result:
                 return Result("delivered") if message.traits.verbatim and result.outcome == "answered" else result
 
     def answer(self, session_id: str, message_id: str) -> Result | None:
-        return _result(self.agent.session(session_id).state, message_id)
+        return _result(self.agent.session(session_id), message_id)
 
 
 def _sends(session: Session, message_id: str) -> dict[str, float]:
@@ -188,10 +188,11 @@ def _sends(session: Session, message_id: str) -> dict[str, float]:
     return {each.call_id: each.at for each in events if isinstance(each, ToolStarted) and each.tool == "message"}
 
 
-def _result(state: State, message_id: str) -> Result | None:
+def _result(session: Session, message_id: str) -> Result | None:
+    state = session.state
     if message_id not in state.outcomes:
         return Result("stopped")  # Its chat was deleted.
-    reply = state.outcomes[message_id]
+    reply = session.outcome(message_id)
     if not reply or reply.outcome == "awaiting_approval":
         return None
     if not traits_of(reply.chat).in_journal:  # A room has it once it is written, whatever becomes of the mirror.

@@ -10,6 +10,7 @@ from dataclasses import replace
 from symbiote.agent.runtime.commands import Commands
 from symbiote.agent.runtime.outbox import Outbox
 from symbiote.agent.runtime.runner import Runner
+from symbiote.agent.session.outcomes import reply_in
 from symbiote.agent.session.session import Session
 from symbiote.agent.session.store import SessionStore, opening
 from symbiote.agent.session.watchers import Watchers
@@ -160,8 +161,16 @@ class Agent:
     async def follow(self, session_id: str, message_id: str, new: Inbound | None = None) -> AsyncGenerator[ev.Live]:
         """The first item comes once the message is on disk, and the last is its outcome."""
         session = self.session(session_id)
+        if session.state.outcomes.is_earlier(message_id):
+            if new:
+                await self.accept(new)  # It starts nothing, but refuses whoever has no right to the session.
+            if not (reply := await asyncio.to_thread(reply_in, session.journal, message_id)):
+                raise NotFound(f"The session {session.id} has taken that message, and holds no answer to it.")
+            yield ev.Delta("")
+            yield reply
+            return
         with session.watch() as feed:
-            known = session.state.outcomes.get(message_id)
+            known = session.outcome(message_id)
             ours = message_id in session.state.outcomes and message_id not in session.state.waiting
             so_far = session.draft if ours and not known else ""
             turn = session.state.turn if ours and not known else None

@@ -61,7 +61,7 @@ class Outbox:
                 await show("" if turn.opener.spoken or turn.sent else session.draft)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(ended.wait(), 1)
-            reply = session.state.outcomes.get(turn.opener.id)
+            reply = session.outcome(turn.opener.id)
             if reply and not reply.shown:
                 await show(None)
 

@@ -118,7 +118,7 @@ def _labelled(message: Inbound, writer: Session, tainted: bool = False) -> Inbou
 
 def _describe(child: Session, length: int) -> str:
     state = child.state
-    replies = [each for each in state.outcomes.values() if each]
+    replies = [each for each in state.outcomes.recent.values() if each]
     if state.turn:
         now = "waiting for approval" if state.turn.held else f"running, after {state.turn.progress.done.total()} calls"
     else:

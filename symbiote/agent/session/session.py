@@ -5,6 +5,7 @@ import time
 from contextlib import AbstractContextManager
 
 from symbiote.agent.session import snapshots
+from symbiote.agent.session.outcomes import reply_in
 from symbiote.agent.session.repeats import unsaid
 from symbiote.agent.session.state import State
 from symbiote.agent.session.store import SessionStore
@@ -50,6 +51,13 @@ class Session:
             else:
                 reply.files = ()
         self.state, self._snapshot_at = state, 0
+
+    def outcome(self, message_id: str) -> ev.ReplyQueued | None:
+        """The reply to a message, if it has one yet."""
+        outcomes = self.state.outcomes
+        return (
+            reply_in(self.journal, message_id) if outcomes.is_earlier(message_id) else outcomes.recent.get(message_id)
+        )
 
     def has_forgotten(self, call_id: str) -> bool:
         """Whether an open call, or the one that it runs inside, has been forgotten."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from symbiote.agent.session.history import History
+from symbiote.agent.session.outcomes import Outcomes
 from symbiote.agent.session.progress import Progress
 from symbiote.agent.session.rendering import as_notices, as_overheard, source_of
 from symbiote.agent.session.showing import show_message, show_result
@@ -30,8 +31,7 @@ DROPPED = {  # What the model is told of a turn that it must not take up again.
 class State:
     first: Inbound | None = None
     waiting: dict[str, ev.Accepted] = field(default_factory=dict)
-    outcomes: dict[str, ev.ReplyQueued | None] = field(default_factory=dict)
-    """Every message id seen, with its reply once it has one."""
+    outcomes: Outcomes = field(default_factory=Outcomes)
     unsent: dict[int, ev.ReplyQueued] = field(default_factory=dict)
     parts_sent: dict[int, set[str]] = field(default_factory=dict)
     """What has arrived of the unsent replies that have files."""
@@ -177,7 +177,8 @@ class State:
                 self.undelivered[event.reply] = event.error
             case ev.TurnEnded():
                 history.close_calls()
-                if turn and event.reason in ("stuck", "iterations") and (last := self.outcomes.get(turn.opener.id)):
+                last = self.outcomes.recent.get(turn.opener.id) if turn else None
+                if last and event.reason in ("stuck", "iterations"):
                     self.unfinished.add(last.seq)
                 self.turn = None
                 if event.reason in DROPPED and history.messages:
@@ -212,7 +213,8 @@ class State:
         message = event.message
         self.first = self.first or message
         self.job = message.job or self.job
-        self.outcomes[message.id] = None
+        self.outcomes.trim(self._is_open)
+        self.outcomes.recent[message.id] = None
         if message.traits.overheard:
             if len(self.overheard) == OVERHEARD:  # One drops out unseen, so recall must be free to bring it.
                 self.history.floor = max(self.history.floor, self.overheard[1].seq)
@@ -229,6 +231,12 @@ class State:
                 self.question = None
         if not event.command and message.traits.own_words:
             self._say(event, message.text, message.sender.name, message.untrusted or not message.sender.is_owner)
+
+    def _is_open(self, message_id: str) -> bool:
+        reply, turn = self.outcomes.recent[message_id], self.turn
+        if message_id in self.waiting or (reply and reply.seq in self.unsent):
+            return True
+        return bool(turn and any(each.id == message_id for each in (turn.opener, *turn.messages)))
 
     def _note_sent(self, sent: Inbound | ev.Sent, call_id: str) -> None:
         """The model knows what its own call sent. It is told of the rest with the next message."""
@@ -263,14 +271,14 @@ class State:
         turn.held, turn.decisions[event.call_id] = None, event.decision
         if said := self.waiting.pop(event.message_id, None):
             turn.messages.append(said.message)
-        self.outcomes |= dict.fromkeys(message.id for message in turn.messages)
+        self.outcomes.recent |= dict.fromkeys(message.id for message in turn.messages)
 
     def _settle(self, reply: ev.ReplyQueued) -> None:
         to_command = any(self.waiting[each].beside for each in reply.answers if each in self.waiting)
         if reply.text and not to_command:
             self.question = reply if reply.approval else None
         for message_id in reply.answers:
-            self.outcomes[message_id] = reply
+            self.outcomes.recent[message_id] = reply
             if (accepted := self.waiting.pop(message_id, None)) and accepted.message.traits.remembered:
                 self._say(reply, reply.text, "", untrusted=reply.untrusted, in_view=False)
         if reply.shown or reply.files:
