@@ -15,8 +15,8 @@ class ProxyFailed(aiohttp.ClientOSError):
 
 
 class Connector(aiohttp.TCPConnector):
-    def __init__(self, proxies: Proxies) -> None:
-        super().__init__()
+    def __init__(self, proxies: Proxies, **options: Any) -> None:
+        super().__init__(**options)
         self._proxies = proxies
         self._socks: dict[Proxy, aiohttp.TCPConnector] = {}
 

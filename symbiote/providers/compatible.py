@@ -1,27 +1,25 @@
-"""Streamed Chat Completions: the wire, and its adapter on the openai SDK."""
+"""Streamed Chat Completions: the wire, and its adapter for any compatible service."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import aiohttp
 
 from symbiote.core.messages import Message, ToolCall, ToolMessage, UserMessage
 from symbiote.core.models import ModelReply, ModelRequest
 from symbiote.core.streams import EventParser
-from symbiote.providers.adapter import BROKE_OFF, Adapter, Endpoint, refused
-from symbiote.providers.chat_answer import Answer, detail
+from symbiote.providers.adapter import BROKE_OFF, Adapter, Endpoint
+from symbiote.providers.chat_answer import Answer
 from symbiote.providers.chat_body import ChatBody, filled
 from symbiote.providers.choices import UNKNOWN, Choice, chosen, limit_choice, optional
 from symbiote.providers.pictures import TextWithPictures
+from symbiote.providers.plain_client import PlainClient, Stream
 from symbiote.providers.tool_schema import safe_name
 from symbiote.providers.wire import Json, arguments, encode, own_reasoning, read_stream
 
-if TYPE_CHECKING:
-    import httpx2
-    from openai import AsyncOpenAI
-
+PATH = "/chat/completions"
 WANTS_REASONING = r"reasoning_content.*(passed back|missing|required)|missing.*reasoning_content"
 REFUSES_REASONING = rf"^(?=.*reasoning_(content|details|text|opaque))(?=.*({UNKNOWN}))"
 WANTS_BRIDGE = r"role .?user.? after role .?tool|roles must alternate"
@@ -89,66 +87,18 @@ class ChatCompletions(Adapter):
 
 
 class Compatible(ChatCompletions):
-    def __init__(self, endpoint: Endpoint) -> None:
-        super().__init__(endpoint)
-        self._headers: dict[str, Any] = {}
+    """Any service that speaks the wire. The openai SDK would only carry the bytes, and it doubles the start."""
 
-    def load(self) -> "AsyncOpenAI":
-        return self.connect(self.endpoint)
+    def load(self) -> PlainClient:
+        return PlainClient(self.endpoint)
 
-    def connect(self, endpoint: Endpoint) -> "AsyncOpenAI":
-        import openai
-
-        options = endpoint.http_options()
-        # aiohttp takes a tenth less CPU for a turn, but the SDK's transport for it knows no SOCKS.
-        http = openai.DefaultAsyncHttpxClient if options["proxy"] else openai.DefaultAioHttpClient
-        client = openai.AsyncOpenAI(
-            api_key="unused",
-            base_url=endpoint.url,
-            max_retries=0,
-            timeout=openai.Timeout(endpoint.patience, connect=self.endpoint.connect_seconds),
-            http_client=http(**options),
-        )
-        # The SDK takes an organisation, a project and more headers from the environment, meant for OpenAI alone.
-        self._headers = {} if endpoint.host == "api.openai.com" else dict.fromkeys(client.default_headers, openai.omit)
-        self._headers |= {
-            "Accept": "application/json",
-            "Content-Type": "application/json",
-            "User-Agent": client.user_agent,
-            "Authorization": f"Bearer {endpoint.key}" if endpoint.key else openai.omit,
-        }
-        return client
-
-    async def post(self, client: "AsyncOpenAI", request: ModelRequest, content: bytes) -> "httpx2.Response":
-        return await self.send(client, "/chat/completions", content, {})
-
-    async def send(
-        self, client: "AsyncOpenAI", url: str, content: bytes, headers: Mapping[str, str]
-    ) -> "httpx2.Response":
-        import httpx2
-
-        merged = {**self._headers, **headers}
-        return await client.post(
-            url, cast_to=httpx2.Response, content=content, options={"headers": merged}, stream=True
-        )
+    async def post(self, client: PlainClient, request: ModelRequest, content: bytes) -> Stream:
+        return await client.post(self.endpoint.url, PATH, content, self.endpoint.key, {})
 
     def explain(self, error: Exception) -> str | None:
-        import httpx2
-        import openai
-
-        host = self.endpoint.host
-        if isinstance(error, openai.APIStatusError):
-            return refused(error.status_code, detail(error.body or error.message))
-        cause: BaseException = error  # The SDK's aiohttp transport calls every lost connection a timeout.
-        while cause.__cause__ and not isinstance(cause, aiohttp.ClientError):
-            cause = cause.__cause__
-        if isinstance(cause, TimeoutError):
-            return f"{host} did not answer in time."
-        if isinstance(error, openai.APIConnectionError):
-            return self.endpoint.unreachable(str(cause) or "the connection was lost")
-        if isinstance(error, (httpx2.HTTPError, aiohttp.ClientError, OSError)):
-            return f"{BROKE_OFF} {error}"
-        return str(error) if isinstance(error, openai.OpenAIError) else None
+        if isinstance(error, TimeoutError):
+            return f"{self.endpoint.host} did not answer in time."
+        return f"{BROKE_OFF} {error}" if isinstance(error, (aiohttp.ClientError, OSError)) else None
 
 
 def _call(call: ToolCall) -> Json:

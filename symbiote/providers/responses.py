@@ -1,15 +1,22 @@
 """OpenAI's Responses API, through the openai SDK. The service is asked to store nothing."""
 
+from typing import TYPE_CHECKING
+
+import aiohttp
+
 from symbiote.core.messages import AssistantMessage, ToolCall, ToolMessage, UserMessage
 from symbiote.core.models import ModelRequest, ProviderError, ToolSpec, Usage
-from symbiote.providers.adapter import Endpoint, refused
+from symbiote.providers.adapter import BROKE_OFF, Endpoint, refused
 from symbiote.providers.blocks import Answer, BlockAdapter, in_order
+from symbiote.providers.chat_answer import detail
 from symbiote.providers.chat_body import filled
 from symbiote.providers.choices import Choice, chosen, limit_choice
-from symbiote.providers.compatible import Compatible
 from symbiote.providers.pictures import Picture
 from symbiote.providers.tool_schema import safe_name
 from symbiote.providers.wire import Json, arguments, encode
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
 
 STATUSES = {
     "invalid_api_key": 401,
@@ -73,9 +80,7 @@ class ResponsesAnswer(Answer):
             self.add_reasoning({"type": "reasoning", "summary": item.get("summary") or [], "encrypted_content": sealed})
 
 
-class Responses(BlockAdapter, Compatible):
-    """The client and the wording of errors are those of Chat Completions."""
-
+class Responses(BlockAdapter):
     path = "/responses"
     answer = ResponsesAnswer
     reasoning_words = ("reasoning", "encrypted", "rs_")
@@ -87,6 +92,30 @@ class Responses(BlockAdapter, Compatible):
         forms: list[Json] = [{"include": ["reasoning.encrypted_content"]}, {}]
         self._include = Choice("encrypted reasoning", r"\binclude\b|encrypted.content.*not supported", forms)
         self.choices = [self._limit, self._include]
+
+    def load(self) -> "AsyncOpenAI":
+        import openai
+
+        endpoint = self.endpoint
+        options = endpoint.http_options()
+        # aiohttp takes a tenth less CPU for a turn, but the SDK's transport for it knows no SOCKS.
+        http = openai.DefaultAsyncHttpxClient if options["proxy"] else openai.DefaultAioHttpClient
+        client = openai.AsyncOpenAI(
+            api_key="unused",
+            base_url=endpoint.url,
+            max_retries=0,
+            timeout=openai.Timeout(endpoint.patience, connect=endpoint.connect_seconds),
+            http_client=http(**options),
+        )
+        # The SDK takes an organisation, a project and more headers from the environment, meant for OpenAI alone.
+        self._headers = {} if endpoint.host == "api.openai.com" else dict.fromkeys(client.default_headers, openai.omit)
+        self._headers |= {
+            "Accept": "application/json",
+            "Content-Type": "application/json",
+            "User-Agent": client.user_agent,
+            "Authorization": f"Bearer {endpoint.key}" if endpoint.key else openai.omit,
+        }
+        return client
 
     def content(self, request: ModelRequest) -> bytes:
         fields: Json = {"model": self.model, "stream": True, "store": False, **chosen([self._include, self.reasoning])}
@@ -129,7 +158,22 @@ class Responses(BlockAdapter, Compatible):
         return {"type": "function", **described, "strict": False}
 
     def explain(self, error: Exception) -> str | None:
-        cause = super().explain(error)
-        if getattr(error, "status_code", None) in (404, 405) and self.endpoint.host != "api.openai.com":
-            return f'{cause} A server that has only Chat Completions needs the type "openai-compatible".'
-        return cause
+        import httpx2
+        import openai
+
+        host = self.endpoint.host
+        if isinstance(error, openai.APIStatusError):
+            refusal = refused(error.status_code, detail(error.body or error.message))
+            if error.status_code in (404, 405) and host != "api.openai.com":
+                return f'{refusal} A server that has only Chat Completions needs the type "openai-compatible".'
+            return refusal
+        cause: BaseException = error  # The SDK's aiohttp transport calls every lost connection a timeout.
+        while cause.__cause__ and not isinstance(cause, aiohttp.ClientError):
+            cause = cause.__cause__
+        if isinstance(cause, TimeoutError):
+            return f"{host} did not answer in time."
+        if isinstance(error, openai.APIConnectionError):
+            return self.endpoint.unreachable(str(cause) or "the connection was lost")
+        if isinstance(error, (httpx2.HTTPError, aiohttp.ClientError, OSError)):
+            return f"{BROKE_OFF} {error}"
+        return str(error) if isinstance(error, openai.OpenAIError) else None
