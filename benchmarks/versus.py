@@ -26,7 +26,7 @@ from symbiote.testing.stalls import fail_on_stall
 TURNS, SESSIONS, TURNS_EACH = 200, 25, 6
 CPU, RATE, START = "CPU per turn, ms", f"Turns a second, {SESSIONS} sessions", "Start to first answer, s"
 MEMORY, SIZE, TURN = f"Memory after {TURNS} turns, MB", 'Request for "hi", bytes', "Median turn, ms"
-GOALS = {CPU: (0, 1 / 10), RATE: (8, float("inf")), START: (0, 0.6), MEMORY: (0, 0.65), SIZE: (0, 1 / 3)}
+GOALS = {CPU: (0, 0.07), RATE: (12, float("inf")), START: (0, 0.45), MEMORY: (0, 0.65), SIZE: (0, 0.3)}
 GROWTH = {TURN: (0, 1.5), START: (0, 1.5)}
 PAST = {"turns in the chat": 1000, "other sessions": 100, "turns in each": 20}
 

@@ -51,9 +51,13 @@ def run(home: Home, launch: Launch, *, detach: bool, background: bool = False) -
     if instance := running(home):
         raise AlreadyRunning(home, instance)
 
-    gc.set_threshold(20_000)  # Imports and journals make many objects and little garbage.
+    gc.disable()  # Imports make many objects, which all stay.
     from symbiote.cli.local import local_model
     from symbiote.daemon.process import furnish, read_config, serve
+
+    gc.freeze()
+    gc.set_threshold(20_000)  # Journals too make many objects and little garbage.
+    gc.enable()
 
     notifier = Notifier.take()  # before the settings copy the environment
     config = read_config(home, launch)

@@ -52,7 +52,9 @@ def untag(messages: Iterable[Tagged]) -> tuple[Message, ...]:
 class Part(BaseModel):
     """Unknown fields are ignored, so that either side can gain one within a version."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, ser_json_bytes="base64", val_json_bytes="base64")
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, ser_json_bytes="base64", val_json_bytes="base64", defer_build=True
+    )
 
 
 class Request(Part):
@@ -208,8 +210,9 @@ class Fail(Action):
 
 AnyTrigger = Describe | Decide | ToolDue | Complete | Load | Save
 AnyAction = Description | Ask | Accept | Reply | Finish | Result | Stored | Fail
-TRIGGERS: TypeAdapter[AnyTrigger] = TypeAdapter(Annotated[AnyTrigger, Field(discriminator="type")])
-ACTIONS: TypeAdapter[AnyAction] = TypeAdapter(Annotated[AnyAction, Field(discriminator="type")])
+_LATER = ConfigDict(defer_build=True)
+TRIGGERS: TypeAdapter[AnyTrigger] = TypeAdapter(Annotated[AnyTrigger, Field(discriminator="type")], config=_LATER)
+ACTIONS: TypeAdapter[AnyAction] = TypeAdapter(Annotated[AnyAction, Field(discriminator="type")], config=_LATER)
 
 
 class Versioned(Part):
