@@ -73,6 +73,12 @@ class Symbiote:
 
         yield say
 
+    async def catch_up(self, http):
+        """Returns once all of the past has been read for facts, which a daemon that lived it did turn by turn."""
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        async with http.get(f"{self.daemon.url}/api/v1/memory/facts", headers=headers) as got:
+            got.raise_for_status()
+
 
 class Nanobot:
     environment = Path(tempfile.gettempdir(), f"symbiote-benchmark-nanobot-{NANOBOT}")

@@ -110,6 +110,7 @@ async def with_a_past(times, rounds):
                     runs.append(
                         {TURN: median(await talk(product, http, islice(texts, 50), "main")) * 1000, START: start}
                     )
+                    await product.catch_up(http)
     return medians(runs[1:])
 
 
