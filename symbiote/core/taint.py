@@ -17,7 +17,9 @@ STUB = re.compile(r"\[Folded: ([^\n]*?)\. The tool reopen shows it, with id \d+\
 
 def inert(text: str) -> str:
     """Without invisible characters, and unable to close a fence."""
-    return _TAG.sub("‹", _INVISIBLE.sub("", text))
+    if not (text.isascii() and text.isprintable()):  # The usual line is spared the slow search.
+        text = _INVISIBLE.sub("", text)
+    return _TAG.sub("‹", text)
 
 
 def fenced(text: str, source: str) -> str:

@@ -3,9 +3,9 @@
 import hashlib
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from symbiote.memory.english import BASE_FORM, STOP
@@ -50,9 +50,9 @@ def split(text: str) -> list[str]:
 
 
 def language_of(words: Iterable[str]) -> str:
-    votes = Counter(language for word in set(words) for language in _stop_word_in(word))
-    best = max(LANGUAGES, key=lambda language: votes.get(language, 0))
-    return best if votes[best] >= 2 else "english"
+    votes = list(chain.from_iterable(map(_stop_word_in, set(words))))
+    best = max(LANGUAGES, key=votes.count)
+    return best if votes.count(best) >= 2 else "english"
 
 
 @lru_cache(10_000)

@@ -86,7 +86,7 @@ class Link:
         window = await self.window()
         if request.input_tokens > window * 0.95:
             raise TooLong(f"The request is longer than the {window:,} tokens that {self.label} takes.", window)
-        if await self._small(request):
+        if small := await self._small(request):
             request = replace(request, temperature=0)
         wanted = request.max_tokens + self.provider.thinking_tokens()
         fitted = replace(
@@ -95,7 +95,7 @@ class Link:
             temperature=request.temperature if self._temperature is None else self._temperature,
         )
         try:
-            return await self._metered(fitted, draft, meter, hurry)
+            return await self._metered(fitted, draft, meter, hurry, small)
         except ProviderError as error:
             kind, longest = failures.sort(error), failures.stated_reply_limit(error)
             pictures = any(not isinstance(each, AssistantMessage) and each.images for each in request.messages)
@@ -126,9 +126,9 @@ class Link:
             return False
         return self._profile == "small" if self._profile else await self.provider.reports_small()
 
-    async def _metered(self, request: ModelRequest, draft: Draft, meter: Meter, hurry: bool) -> ModelReply:
+    async def _metered(self, request: ModelRequest, draft: Draft, meter: Meter, hurry: bool, small: bool) -> ModelReply:
         await self.provider.prepare()
-        ask = small_reply if await self._small(request) else repaired_reply
+        ask = small_reply if small else repaired_reply
         clock = asyncio.get_running_loop().time
         written, heard, due = 0, False, 0.0
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 
 from symbiote.agent.session.history import BYTES_PER_TOKEN
 from symbiote.agent.session.session import Session
@@ -29,10 +29,10 @@ async def renew(facts: Facts, session: Session, audience: str, window: int) -> N
 
 def in_full(profile: Sequence[Fact], zone: tzinfo) -> str:
     """With the ids by which `remember` replaces one, and under the day on which each was said."""
-    days: dict[str, list[str]] = {}
+    days: dict[date, list[str]] = {}
     for fact in _oldest_first(profile):
         day = datetime.fromtimestamp(max(fact.at, 86400), zone)  # Windows has no times before 1970.
-        days.setdefault(f"{day:%Y-%m-%d}", []).append(f"[{fact.id}] {_text(fact)}")
+        days.setdefault(day.date(), []).append(f"[{fact.id}] {_text(fact)}")
     lines = "".join(f"{day}\n" + "\n".join(said) + "\n" for day, said in days.items())
     return f"\n\n<profile note='what the user has told you; the newer holds'>\n{lines}</profile>" if lines else ""
 

@@ -1,6 +1,7 @@
 """What the model is told beside the history."""
 
 import logging
+import os
 import platform
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -119,7 +120,7 @@ class Prompt:
 
     def _text_of(self, name: str) -> str:
         try:
-            stat = (self._workspace.root / name).stat()
+            stat = os.stat(os.path.join(self._workspace.root, name))  # Every turn asks, and pathlib doubles the cost.
         except OSError:
             return ""
         version = (stat.st_mtime_ns, stat.st_size, stat.st_ino)

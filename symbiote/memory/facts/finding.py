@@ -1,6 +1,7 @@
 """Finds the sentences in which a person says something lasting of themselves and theirs."""
 
 import re
+from collections.abc import Collection
 
 from symbiote.core.facts import LONGEST_FACT
 from symbiote.core.memory import Record
@@ -52,9 +53,9 @@ def topics(text: str) -> list[str]:
     return [name for name, cue in cues.TOPICS.items() if cue(said)]
 
 
-def weight(text: str) -> int:
+def weight(text: str, its_topics: Collection[str]) -> int:
     said = _without_lead_in(text)
-    if topics(text) or cues.ORDER(said):
+    if its_topics or cues.ORDER(said):
         return ESSENTIAL
     return LIKING if cues.LIKING(said) or cues.CHANGE(said) or cues.SELF_ABROAD(said) else OTHER
 
@@ -86,4 +87,4 @@ def _is_lasting(sentence: str) -> bool:
     passing = cues.PASSING.pattern.search(said)
     # "I have bad knees, so I need a low bed" lasts for its first half.
     lasts = not passing or (cues.SELF(before := said[: passing.start()]) and cues.LIKING(before))
-    return bool(topics(said)) or (lasts and not cues.FLEETING(said))
+    return (lasts and not cues.FLEETING(said)) or bool(topics(said))

@@ -16,12 +16,12 @@ def new_id(*parts: str) -> str:
 
 
 def kept(fact: Fact, replaces: Iterable[Kept] = (), least_weight: int = finding.OTHER) -> Kept:
-    said, older = finding.plain(fact.text), list(replaces)
+    said, older, topics = finding.plain(fact.text), list(replaces), tuple(finding.topics(fact.text))
     return Kept(
         fact.id,
         replace(fact, secret=cues.PASSWORD(said) or cues.CODE(said)),
-        weight=max([least_weight, finding.weight(fact.text), *(each.weight for each in older)]),
-        topics=tuple(finding.topics(fact.text)),
+        weight=max([least_weight, finding.weight(fact.text, topics), *(each.weight for each in older)]),
+        topics=topics,
         change=bool(older) or cues.CHANGE(said),
         replaces=tuple(dict.fromkeys(name for each in older for name in (*each.replaces, each.key))),
     )

@@ -5,6 +5,8 @@ Loading them through the library would hold the whole table and a tokenizer, whi
 
 import json
 import re
+import threading
+import weakref
 from functools import lru_cache
 from importlib.metadata import distribution
 from itertools import pairwise
@@ -32,14 +34,15 @@ def path_of(name: str) -> Path:
 
 class StaticModel:
     def __init__(self) -> None:
-        self._weights = path_of(WEIGHTS)
-        with self._weights.open("rb") as file:
-            self._start = 8 + int.from_bytes(file.read(8), "little")  # One tensor follows the header.
+        self._weights = path_of(WEIGHTS).open("rb", buffering=0)
+        weakref.finalize(self, self._weights.close)
+        self._seeking = threading.Lock()
+        self._start = 8 + int.from_bytes(self._weights.read(8), "little")  # One tensor follows the header.
         # The long list of merges is not needed, so it is never parsed.
         config = path_of(TOKENIZER).read_bytes()
         vocabulary = config[config.index(b"{", config.index(b'"vocab"')) : config.rindex(b'"merges"')]
         self._ids: dict[str, int] = json.loads(vocabulary.rstrip().removesuffix(b","))
-        self._word = lru_cache(1024)(self._read)
+        self._word = lru_cache(2048)(self._read)
 
     def encode(self, text: str) -> NDArray[np.float32]:
         """Of length one, or zero if the text has no telling word."""
@@ -60,8 +63,9 @@ class StaticModel:
 
     def _read(self, word: str) -> NDArray[np.float32]:
         total = np.zeros(WIDTH, np.float32)
-        with self._weights.open("rb", buffering=0) as file:
-            for token in self.tokens(word):
-                file.seek(self._start + token * WIDTH * 2)
-                total += np.frombuffer(file.read(WIDTH * 2), "<f2")
+        for token in self.tokens(word):
+            with self._seeking:
+                self._weights.seek(self._start + token * WIDTH * 2)
+                row = self._weights.read(WIDTH * 2)
+            total += np.frombuffer(row, "<f2")
         return total

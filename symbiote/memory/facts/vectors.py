@@ -36,4 +36,5 @@ class Vectors:
         # Unlike `@`, this wakes no pool of threads.
         cosines = np.einsum("ij,j->i", self._matrix[:count], self.model.encode(text))
         best = np.argpartition(-cosines, k)[:k] if count > k else np.arange(count)
-        return [(self.ids[at], float(cosines[at])) for at in best[np.argsort(-cosines[best])]]
+        best = best[np.argsort(-cosines[best])]
+        return [(self.ids[at], cosine) for at, cosine in zip(best.tolist(), cosines[best].tolist(), strict=True)]

@@ -105,8 +105,9 @@ class View:
 
     def _with_changes(self, row: Kept) -> list[Kept]:
         """A fact never goes without the latest changes that may outdate it."""
-        subject = _subject(row) if self._changes else set()
-        later = (each for each, about in self._changes if not about.isdisjoint(subject) and each.fact.at > row.fact.at)
+        newer = [(each, about) for each, about in self._changes if each.fact.at > row.fact.at]
+        subject = _subject(row) if newer else set()
+        later = (each for each, about in newer if not about.isdisjoint(subject))
         changes = [each for each in later if each.key in self.current and (row.fact.secret or not each.fact.secret)]
         return [*changes[-2:], row]
 
@@ -128,9 +129,9 @@ def wording(fact: Fact) -> str:
 
 
 def is_shown(fact: Fact, profile: Collection[str], known: Container[str]) -> bool:
-    if fact.id in profile or fact.id in known:
+    if fact.origin in ("chat", "import") and all(map(known.__contains__, fact.sources)):
         return True
-    return fact.origin in ("chat", "import") and all(each in known for each in fact.sources)
+    return fact.id in known or fact.id in profile
 
 
 def _subject(row: Kept) -> set[str]:
