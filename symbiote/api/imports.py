@@ -16,8 +16,9 @@ from symbiote.api.wire import Events, EventStream, caller, use
 from symbiote.config.load import Config
 from symbiote.core.erasure import Forgetting
 from symbiote.core.errors import Invalid, StorageError, SymbioteError, TooLarge
+from symbiote.core.memory import DateOrder
 from symbiote.core.streams import bounded
-from symbiote.memory.imports import LARGEST_FILE, DateOrder, ImportReport, import_file
+from symbiote.memory.imports import LARGEST_FILE, ImportReport, import_file
 from symbiote.memory.imports.formats import TOO_LARGE
 from symbiote.memory.imports.history import ImportHistory, PastImport, new_import_id
 from symbiote.memory.store import MemoryStore

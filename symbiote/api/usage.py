@@ -17,7 +17,8 @@ from symbiote.storage.system import System, Title
 from symbiote.usage.book import Item
 from symbiote.usage.ledger import Ledger
 from symbiote.usage.records import Totals
-from symbiote.usage.report import DEFAULT_DAYS, MOST_DAYS, Report
+from symbiote.usage.report import Report
+from symbiote.usage.wording import DEFAULT_DAYS, MOST_DAYS
 
 routes = Routes()
 

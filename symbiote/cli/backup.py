@@ -1,7 +1,6 @@
 """`symbiote backup`."""
 
 import os
-import tarfile
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -13,12 +12,12 @@ import click
 from symbiote.cli.offline import catch_up, database_of, is_cache, with_database
 from symbiote.cli.terminal import argument, show
 from symbiote.config.home import Home
-from symbiote.config.load import Config, load
 from symbiote.core.errors import Busy, Invalid, NotFound
 from symbiote.daemon.instance import Instance, running
 from symbiote.storage.format import check_format
 
 if TYPE_CHECKING:
+    from symbiote.config.load import Config
     from symbiote.daemon.backup.pack import Fetch
 
 MOST_LISTED = 20
@@ -29,6 +28,7 @@ MOST_LISTED = 20
 def backup(file: Path | None) -> None:
     """Save the home and its secrets as a .tar.gz, also while the agent runs. By default, in its backups/."""
     from symbiote.cli.service.control import manager_for
+    from symbiote.config.load import load
     from symbiote.daemon.backup.pack import BACKUPS, pack
     from symbiote.security.sandbox import LINUX_SYSTEM, MACOS_SYSTEM
     from symbiote.security.sandbox.owner import OwnersMachine
@@ -75,7 +75,7 @@ def backup(file: Path | None) -> None:
     show(argument(f"Saved {target} ({target.stat().st_size / 1e6:,.1f} MB). It holds your keys: keep it private."))
 
 
-def _make_current(home: Home, config: Config | None, instance: Instance | None) -> "Fetch | None":
+def _make_current(home: Home, config: "Config | None", instance: Instance | None) -> "Fetch | None":
     """Bring a database's cache up to date. A standby keeps changing its own, so there the state is fetched anew."""
     from symbiote.storage.postgres.errors import OtherHome
 
@@ -122,6 +122,8 @@ def _written_folders(home: Home, settings: Path) -> list[str]:
 
 
 def _is_backup(path: Path) -> bool:
+    import tarfile
+
     from symbiote.daemon.backup.manifest import MANIFEST
 
     if not (path.is_file() and tarfile.is_tarfile(path)):

@@ -7,7 +7,6 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from symbiote.core.channels import LARGEST_FILE
 from symbiote.core.errors import Invalid
 
 MOST = 10
@@ -16,6 +15,10 @@ UNFIT = re.compile(r'[\\/:*?"<>|\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]')
 
 def read_attachments(paths: Sequence[Path]) -> list[tuple[str, bytes]]:
     """Each one's name and content. The limits are checked here, since the daemon may hang up on a body too large."""
+    if not paths:
+        return []
+    from symbiote.core.channels import LARGEST_FILE
+
     files = []
     for path in paths:
         try:

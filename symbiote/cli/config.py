@@ -3,20 +3,18 @@
 import json
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from symbiote.cli.client import Client
 from symbiote.cli.terminal import argument, show
-from symbiote.config.editing import SettingsFile
 from symbiote.config.env import read_env, with_environment
 from symbiote.config.home import Home
-from symbiote.config.keys import value_at
-from symbiote.config.masking import MASK
 from symbiote.core.errors import Invalid
-from symbiote.daemon.catalog import CATALOG
 from symbiote.daemon.instance import running
+
+if TYPE_CHECKING:
+    from symbiote.config.editing import SettingsFile
 
 ENV = "env."
 file_option = click.option(
@@ -37,6 +35,9 @@ def config() -> None:
 @file_option
 def get(key: str | None, path: Path | None) -> None:
     """Show a setting or its default, or all that are written. Secrets are masked."""
+    from symbiote.config.keys import value_at
+    from symbiote.config.masking import MASK
+
     file, _ = _open(path)
     if key and key.startswith(ENV):
         if key.removeprefix(ENV) not in with_environment(read_env(file.home.env)):
@@ -74,8 +75,11 @@ def unset(key: str, path: Path | None) -> None:
     _change(key, None, path)
 
 
-def _open(path: Path | None) -> tuple[SettingsFile, bool]:
+def _open(path: Path | None) -> "tuple[SettingsFile, bool]":
     """The file, and whether a running daemon uses it."""
+    from symbiote.config.editing import SettingsFile
+    from symbiote.daemon.catalog import CATALOG
+
     home = Home.default()
     instance = running(home)
     in_use = Path(instance.launch.config) if instance and instance.launch.config else home.settings
@@ -84,6 +88,8 @@ def _open(path: Path | None) -> tuple[SettingsFile, bool]:
 
 
 def _change(key: str, value: str | None, path: Path | None) -> None:
+    from symbiote.cli.client import Client
+
     file, live = _open(path)
     variable = key.removeprefix(ENV) if key.startswith(ENV) else None
     if live:

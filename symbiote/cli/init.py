@@ -23,7 +23,6 @@ from symbiote.config.settings import ProviderSettings, Settings
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.redact import Redactor
 from symbiote.daemon.instance import running
-from symbiote.daemon.process import furnish
 from symbiote.providers.discover import KEY_VARIABLES, check
 from symbiote.providers.table import ROWS, find_row, make_provider
 
@@ -85,6 +84,8 @@ def init(
     force: bool,
 ) -> None:
     """Write the settings, the key and starter persona files. Other settings and existing persona files are kept."""
+    from symbiote.daemon.process import furnish
+
     home, wizard = Home.default(), provider is None
     channels, mail = ChannelSetup(), MailSetup()
     has_steps = bool(channels.steps) or mail.wanted

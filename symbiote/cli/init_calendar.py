@@ -14,11 +14,11 @@ from symbiote.config.proxy import Proxies
 from symbiote.config.section import validate
 from symbiote.config.settings import Settings
 from symbiote.core.errors import Invalid, SymbioteError
-from symbiote.daemon.process import furnish
 
 
 def add_calendar(home: Home, name: str, written: dict[str, Any], env: Mapping[str, str], check: bool) -> dict[str, Any]:
     """Ask for the calendar, try it, store its secrets, and return the settings to write."""
+    from symbiote.daemon.process import furnish
     from symbiote.tools.calendar.trial import try_calendar
 
     if not re.fullmatch(r"[a-z][a-z0-9_]*", name):  # It becomes part of a variable's name.

@@ -1,6 +1,5 @@
 """`symbiote login`."""
 
-import asyncio
 import time
 
 import click
@@ -14,8 +13,6 @@ from symbiote.config.env import read_env, with_environment
 from symbiote.config.home import Home
 from symbiote.config.proxy import Proxies
 from symbiote.core.errors import SymbioteError
-from symbiote.daemon.process import furnish
-from symbiote.providers.copilot_auth import device_login, exchange
 from symbiote.providers.table import COPILOT_TOKEN, GITHUB_API
 
 GITHUB = "https://github.com"
@@ -30,6 +27,8 @@ SERVICES = ["copilot", *(name for name, kind in channel_types().items() if kind.
 @click.option("--base-url", metavar="URL", default=GITHUB_API, show_default=True, help="The address of GitHub's API.")
 def login(service: str, phone: str | None, github_url: str, base_url: str) -> None:
     """Link a channel's account to the running agent, or log in to Copilot and keep its token in .env."""
+    from symbiote.daemon.process import furnish
+
     home = Home.default()
     if service != "copilot":
         kind = channel_types([service]).get(service)
@@ -49,6 +48,10 @@ def login(service: str, phone: str | None, github_url: str, base_url: str) -> No
 
 def copilot_login(proxies: Proxies, github_url: str = GITHUB, base_url: str = GITHUB_API) -> str:
     """A GitHub token that is known to reach Copilot."""
+    import asyncio
+
+    from symbiote.providers.copilot_auth import device_login, exchange
+
     click.echo("This use of Copilot is unofficial: GitHub may block it, or restrict your account.")
     token = asyncio.run(
         device_login(

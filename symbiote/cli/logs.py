@@ -10,7 +10,6 @@ import click
 from symbiote.cli.terminal import show
 from symbiote.config.home import Home
 from symbiote.core.errors import NotFound
-from symbiote.daemon.logs import log_file
 
 
 class Tail:
@@ -38,7 +37,7 @@ class Tail:
 @click.option("--lines", "-n", type=click.IntRange(0), default=50, show_default=True, help="How many old lines.")
 def logs(follow: bool, lines: int) -> None:
     """Show the end of the agent's log."""
-    path = log_file(Home.default())
+    path = Home.default().log_file
     if not follow and not path.exists():
         raise NotFound(f"There is no log yet. `symbiote start` writes {path}.")
     tail = Tail(path)

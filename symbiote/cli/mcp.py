@@ -1,11 +1,9 @@
 """`symbiote mcp`. The SDK is imported inside each command, since `--help` can do without it."""
 
-import asyncio
 import json
 import os
 import sys
 import threading
-import webbrowser
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,11 +13,11 @@ from symbiote.cli.client import Client
 from symbiote.cli.options import json_option
 from symbiote.cli.terminal import show
 from symbiote.config.home import Home
-from symbiote.config.load import Config, load
 from symbiote.core.errors import NotFound, SymbioteError
 from symbiote.daemon.instance import running
 
 if TYPE_CHECKING:
+    from symbiote.config.load import Config
     from symbiote.mcp.oauth import Login
 
 LONGEST_WAIT = 3600  # A turn may be long, and the MCP client has a limit of its own.
@@ -40,6 +38,9 @@ def mcp(context: click.Context) -> None:
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def login(name: str, no_browser: bool) -> None:
     """Log in to a hosted MCP server."""
+    import asyncio
+    import webbrowser
+
     from symbiote.mcp.terminal_login import log_in
 
     def show_page(url: str) -> None:
@@ -60,6 +61,8 @@ def login(name: str, no_browser: bool) -> None:
 @click.argument("name")
 def logout(name: str) -> None:
     """Delete a hosted MCP server's tokens, and ask it to revoke them."""
+    import asyncio
+
     revoked = asyncio.run(_login(name).end())
     show(f"Logged out of {name}." if revoked else f"No tokens for {name} are kept now. The server revoked none.")
     _tell_daemon(name)
@@ -84,8 +87,10 @@ def list_servers(as_json: bool) -> None:
         show(f"{name}: {each['state']}" + (f" ({each['detail']})" if each["detail"] else ""))
 
 
-def _config() -> Config:
+def _config() -> "Config":
     """The settings that the daemon was started with, if it runs."""
+    from symbiote.config.load import load
+
     home = Home.default()
     instance = running(home)
     return load(home, Path(instance.launch.config) if instance and instance.launch.config else None)

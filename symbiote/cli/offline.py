@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, cast
 import click
 
 from symbiote.config.home import Home
-from symbiote.config.load import Config, load, read_settings
 from symbiote.core.errors import Busy, Invalid
 from symbiote.daemon.instance import AlreadyRunning, Launch, claim, running
 from symbiote.storage import open_storage
-from symbiote.storage.files.cache_mark import CacheMark
 
 if TYPE_CHECKING:
+    from symbiote.config.load import Config
     from symbiote.storage.postgres.storage import PostgresStorage
 
 
-def with_database(home: Home) -> Config | None:
+def with_database(home: Home) -> "Config | None":
     """The settings, if they name a database. A home of files needs none that load."""
+    from symbiote.config.load import load, read_settings
+
     try:
         written = read_settings(home.settings)
     except Invalid:
@@ -29,11 +30,11 @@ def with_database(home: Home) -> Config | None:
     return None
 
 
-def database_of(config: Config) -> "PostgresStorage":
+def database_of(config: "Config") -> "PostgresStorage":
     return cast("PostgresStorage", open_storage(config))
 
 
-def catch_up(config: Config | None) -> None:
+def catch_up(config: "Config | None") -> None:
     """For a reader: make the cache the database's. A daemon or standby that runs here keeps it so itself."""
     if config and config.settings.storage.url:
         config.home.create()
@@ -42,7 +43,7 @@ def catch_up(config: Config | None) -> None:
 
 
 @contextmanager
-def holding(config: Config, *, writes: bool) -> Iterator[None]:
+def holding(config: "Config", *, writes: bool) -> Iterator[None]:
     """For the caller that has claimed the home. A writer has the database's lock, and commits when the block ends."""
     if not config.settings.storage.url:
         if writes:
@@ -107,6 +108,8 @@ def editing_workspace(home: Home, *, writes: bool = True) -> Iterator[None]:
 
 
 def is_cache(state: Path) -> bool:
+    from symbiote.storage.files.cache_mark import CacheMark
+
     return bool((mark := CacheMark.read(state)) and mark.term and not mark.left)
 
 

@@ -1,42 +1,24 @@
-"""`symbiote sessions`. It only reads the journals, so it works whether or not the daemon runs."""
+"""`symbiote sessions`. It only reads, and works whether or not the daemon runs."""
 
 import json
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from functools import cache
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
-from symbiote.agent.session import views
-from symbiote.agent.session.search import search
-from symbiote.agent.session.store import SessionStore
-from symbiote.agent.session.timeline import Step, Timeline
-from symbiote.cli.offline import catch_up, with_database
+from symbiote.cli.client import Client
 from symbiote.cli.options import TERMINAL_SESSION, json_option
-from symbiote.cli.terminal import CONTROLS
+from symbiote.cli.terminal import argument, local_time, print_plain
 from symbiote.config.home import Home
-from symbiote.config.load import Config
-from symbiote.core.errors import NotFound
-from symbiote.core.events import Event
-from symbiote.core.inbound import check_session_id
-from symbiote.core.people import OWNER
-from symbiote.core.text import shorten
-from symbiote.storage import open_storage
-from symbiote.storage.codec import to_json
-from symbiote.storage.system import Title, open_system
-from symbiote.usage.book import NEARBY_DAYS, journal_of
-from symbiote.usage.records import Spent, Totals, billed, dollars
+from symbiote.core.errors import SymbioteError
 
-POLL_SECONDS = 0.2
-LONGEST_DETAIL = 200
+PATIENCE = 5
 
 
 def _default_session() -> str:
     """The one that `symbiote chat` carries on, once it has begun."""
-    return TERMINAL_SESSION if _sessions().journal(TERMINAL_SESSION).modified() else "main"
+    from symbiote.cli import journals
+
+    return TERMINAL_SESSION if journals.has_begun(TERMINAL_SESSION) else "main"
 
 
 session_argument = click.argument("session_id", metavar="[SESSION]", default=_default_session)
@@ -52,7 +34,7 @@ def sessions() -> None:
 @json_option
 def list_(as_json: bool) -> None:
     """List the sessions, the most recent first."""
-    _print_list(_titled(views.listings(_sessions(), OWNER)), as_json, "There are no sessions yet.")
+    _print_list(_find(""), as_json, "There are no sessions yet.")
 
 
 @sessions.command("search")
@@ -60,21 +42,31 @@ def list_(as_json: bool) -> None:
 @json_option
 def search_(words: tuple[str, ...], as_json: bool) -> None:
     """List the sessions that hold all of WORDS, whatever their case and accents."""
-    found = search(_sessions(), _titled(views.listings(_sessions(), OWNER)), " ".join(words))
-    _print_list(found, as_json, "No session holds all of those words.")
+    _print_list(_find(" ".join(words)), as_json, "No session holds all of those words.")
 
 
-def _print_list(found: list[views.Listing], as_json: bool, none: str) -> None:
+def _find(words: str) -> Any:
+    """A daemon answers sooner than the journals' readers load. Without one that answers, the journals are read."""
+    try:
+        return Client(Home.default(), PATIENCE).get("sessions", q=argument(words))["sessions"]
+    except (SymbioteError, OSError):
+        from symbiote.cli import journals
+
+        return journals.listings(argument(words))
+
+
+def _print_list(found: list[dict[str, Any]], as_json: bool, none: str) -> None:
     if as_json:
-        _print(_json({"sessions": found}))
+        print_plain(json.dumps({"sessions": found}, indent=2))
         return
-    width = max((len(each.id) for each in found), default=0)
+    width = max((len(each["id"]) for each in found), default=0)
     for each in found:
-        _print(f"{each.id:{width}}  {_local(each.updated_at):%Y-%m-%d %H:%M}  {each.channel:8}  {each.title}")
-        if each.match:
-            _print(f"    {each.match}")
+        when = local_time(each["updatedAt"])
+        print_plain(f"{each['id']:{width}}  {when:%Y-%m-%d %H:%M}  {each['channel']:8}  {each['title']}")
+        if each["match"]:
+            print_plain(f"    {each['match']}")
     if not found:
-        _print(none)
+        print_plain(none)
 
 
 @sessions.command()
@@ -87,17 +79,9 @@ def show(session_id: str, turns: int | None, full: bool, as_json: bool) -> None:
 
     By default it is the session of `symbiote chat`, or main if that has not begun.
     """
-    about, timeline = _about(session_id), Timeline()
-    _catch_up(timeline, session_id)
-    if as_json:
-        _print(_document(about, timeline, turns))
-        return
-    _print(f"{about.id}: {about.title}\n")
-    for step in _last(timeline, turns):
-        _print(_line(step, full))
-    _print(
-        f"Whole session: {len(timeline.turns)} turn(s), {timeline.spent.requests} request(s), {_cost(timeline.spent)}"
-    )
+    from symbiote.cli import journals
+
+    journals.show(session_id, turns, full, as_json)
 
 
 @sessions.command()
@@ -106,19 +90,9 @@ def show(session_id: str, turns: int | None, full: bool, as_json: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print each step as a line of JSON.")
 def tail(session_id: str, full: bool, as_json: bool) -> None:
     """Show the last turn of SESSION (main by default), then each step as it happens. Ctrl-C ends it."""
-    _about(session_id)
-    timeline = Timeline()
-    _catch_up(timeline, session_id)
-    steps = _last(timeline, 1)
-    try:
-        while True:
-            for step in steps:
-                _print(_json(step, indent=None) if as_json else _line(step, full))
-            time.sleep(POLL_SECONDS)
-            catch_up(_database())
-            steps = _catch_up(timeline, session_id)
-    except KeyboardInterrupt:
-        return
+    from symbiote.cli import journals
+
+    journals.tail(session_id, full, as_json)
 
 
 @sessions.command()
@@ -135,103 +109,6 @@ def tail(session_id: str, full: bool, as_json: bool) -> None:
 @click.option("--output", "-o", type=click.File("w", encoding="utf-8", lazy=True), default="-", help="Write to a file.")
 def export(session_id: str, kind: str, as_json: bool, output: TextIO) -> None:
     """Write out all of SESSION (main by default)."""
-    about, journal = _about(session_id), _sessions().journal(session_id)
-    if as_json or kind == "json":
-        _catch_up(timeline := Timeline(), session_id)
-        _print(_document(about, timeline, None), output)
-    elif kind == "jsonl":
-        for event in journal.forwards():
-            _print(_json(json.loads(to_json(event)), indent=None), output)
-    else:
-        _print(views.as_markdown(about, list(views.said(journal))[::-1]).rstrip("\n"), output)
+    from symbiote.cli import journals
 
-
-@cache
-def _database() -> Config | None:
-    """The first call brings the cache up to date."""
-    catch_up(config := with_database(Home.default()))
-    return config
-
-
-def _sessions() -> SessionStore:
-    _database()
-    return SessionStore(open_storage(Home.default()))
-
-
-def _about(session_id: str) -> views.Listing:
-    check_session_id(session_id)
-    found = views.listing(_sessions(), _sessions().journal(session_id))
-    if not found:
-        raise NotFound(f"There is no session {session_id}. `symbiote sessions list` shows those that exist.")
-    return _titled([found])[0]
-
-
-def _titled(found: list[views.Listing]) -> list[views.Listing]:
-    """Not through the table's rows: loading those repairs the file, which is the daemon's to do."""
-    titles = {key: row.text for key, row in open_system(_sessions().storage).peek(Title).items()}
-    return [replace(each, title=titles.get(each.id) or each.title) for each in found]
-
-
-def _catch_up(timeline: Timeline, session_id: str) -> list[Step]:
-    events = _sessions().journal(session_id).since(timeline.seq)
-    if not events:
-        return []
-    began = timeline.steps[0].at if timeline.steps else views.iso(events[0].at)  # A deleted session's id may be reused.
-    return timeline.extend(events, [each for each in _spend(session_id, events) if views.iso(each.at) >= began])
-
-
-def _spend(session_id: str, events: Sequence[Event]) -> Iterator[Spent]:
-    days = {datetime.fromtimestamp(each.at, UTC).date() for each in events}
-    nearby = sorted({day + timedelta(n) for day in days for n in range(-NEARBY_DAYS, NEARBY_DAYS + 1)})
-    books = (journal_of(_sessions().storage, day) for day in nearby)
-    for spent in billed(event for book in books for event in book.forwards()):
-        if spent.session == session_id and not (spent.provisional and _may_still_run(spent, events)):
-            yield spent
-
-
-def _may_still_run(spent: Spent, events: Sequence[Event]) -> bool:
-    """A reservation stands as spend only if a crash kept it from being settled."""
-    return not any(each.name == "turn.resumed" and each.at > spent.at for each in events)
-
-
-def _last(timeline: Timeline, turns: int | None) -> list[Step]:
-    skipped = len(timeline.turns) - turns if turns else 0
-    start = max((at + 1 for at, step in enumerate(timeline.steps) if step.turn and step.turn <= skipped), default=0)
-    return timeline.steps[start:]
-
-
-def _document(about: views.Listing, timeline: Timeline, turns: int | None) -> str:
-    shown = timeline.turns[-turns:] if turns else timeline.turns
-    return _json({"session": about, "spent": timeline.spent, "turns": shown, "steps": _last(timeline, turns)})
-
-
-def _line(step: Step, full: bool) -> str:
-    facts = [step.name] if step.name else []
-    if step.duration_ms is not None:
-        facts.append(f"{step.duration_ms / 1000:.2f} s")
-    if step.spent:
-        facts.append(_cost(step.spent) + " (estimated)" * step.estimated)
-    head = f"{_local(step.at):%m-%d %H:%M:%S}  {step.kind:14}  {' '.join(', '.join(facts).split())}".rstrip()
-    text = step.text if full or step.kind in ("message", "reply") else shorten(step.text, LONGEST_DETAIL)
-    # Indented, so that no text can pass for a step.
-    return "\n".join([head, *(f"{'':16}| {line}" for line in text.splitlines())]) + "\n" * (step.kind == "turn ended")
-
-
-def _cost(spent: Totals) -> str:
-    cached = f" ({spent.cached_tokens:,} cached)" * bool(spent.cached_tokens)
-    return f"{spent.input_tokens:,} tokens in{cached}, {spent.output_tokens:,} out, {dollars(spent.usd)}"
-
-
-def _local(moment: str) -> datetime:
-    return datetime.fromisoformat(moment).astimezone()
-
-
-def _json(value: object, indent: int | None = 2) -> str:
-    from symbiote.api.wire import camel_fields  # loads the HTTP server's library, which text can do without
-
-    return json.dumps(value, default=camel_fields, indent=indent)
-
-
-def _print(text: str, file: TextIO | None = None) -> None:
-    """Controls go even from a pipe, which mostly ends in a pager. JSON has them escaped, and so loses nothing."""
-    print(CONTROLS.sub("", text), file=file, flush=True)
+    journals.export(session_id, kind, as_json, output)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,11 +12,11 @@ from symbiote.cli.terminal import attended, show
 from symbiote.config.home import Home
 from symbiote.core.errors import Invalid, NotFound
 from symbiote.core.text import shorten
-from symbiote.core.tools import ToolError
-from symbiote.security.workspace import Workspace
-from symbiote.tools.skills.collection import Package, address_of, fetched
-from symbiote.tools.skills.installed import Installed, Origin, edits, news, origin_of
-from symbiote.tools.skills.library import read_skill
+
+if TYPE_CHECKING:
+    from symbiote.security.workspace import Workspace
+    from symbiote.tools.skills.collection import Package
+    from symbiote.tools.skills.installed import Installed, Origin
 
 MOST_SHOWN = 30
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
@@ -35,6 +35,8 @@ def skills(context: click.Context) -> None:
 @json_option
 def list_(as_json: bool) -> None:
     """List the skills, and where each came from."""
+    from symbiote.security.workspace import Workspace
+
     home = Home.default()
     workspace = Workspace(home, (), home.settings)
     found = [_entry(workspace, name, folder) for name, folder in _installed().folders().items()]
@@ -47,6 +49,9 @@ def list_(as_json: bool) -> None:
 @yes_option
 def install(source: str, only: tuple[str, ...], yes: bool) -> None:
     """Install the skills of a git repository or a folder."""
+    from symbiote.tools.skills.collection import address_of, fetched
+    from symbiote.tools.skills.installed import origin_of
+
     installed, address = _installed(), address_of(source)
     present = {name.lower(): folder for name, folder in installed.folders().items()}
     with fetched(source) as packages:
@@ -85,6 +90,9 @@ def install(source: str, only: tuple[str, ...], yes: bool) -> None:
 @yes_option
 def update(names: tuple[str, ...], force: bool, yes: bool) -> None:
     """Fetch the changes to installed skills: those named, or all."""
+    from symbiote.tools.skills.collection import fetched
+    from symbiote.tools.skills.installed import Origin, origin_of
+
     installed, complete = _installed(), True
     sources: dict[str, dict[Path, Origin]] = {}
     for folder in _chosen(installed, names) or installed.folders().values():
@@ -117,9 +125,11 @@ def remove(names: tuple[str, ...]) -> None:
 
 
 def _update(
-    installed: Installed, folder: Path, origin: Origin, packages: list[Package], *, force: bool, ask: bool
+    installed: "Installed", folder: Path, origin: "Origin", packages: "list[Package]", *, force: bool, ask: bool
 ) -> bool:
     """False if something kept the skill from being updated."""
+    from symbiote.tools.skills.installed import edits, news
+
     matches = [each for each in packages if each.path == origin.path]
     matches += [each for each in packages if each.name == folder.name]  # It may have moved to another category.
     if not matches or matches[0].problem:
@@ -139,18 +149,24 @@ def _update(
     return True
 
 
-def _installed() -> Installed:
+def _installed() -> "Installed":
+    from symbiote.tools.skills.installed import Installed
+
     return Installed(Home.default().workspace / "skills")
 
 
-def _chosen(installed: Installed, names: tuple[str, ...]) -> list[Path]:
+def _chosen(installed: "Installed", names: tuple[str, ...]) -> list[Path]:
     folders = installed.folders()
     if absent := set(names) - folders.keys():
         raise NotFound(f"There is no skill {min(absent)}. `symbiote skills list` names them.")
     return [folders[name] for name in dict.fromkeys(names)]
 
 
-def _entry(workspace: Workspace, name: str, folder: Path) -> dict[str, Any]:
+def _entry(workspace: "Workspace", name: str, folder: Path) -> dict[str, Any]:
+    from symbiote.core.tools import ToolError
+    from symbiote.tools.skills.installed import edits, origin_of
+    from symbiote.tools.skills.library import read_skill
+
     description = problem = ""
     try:
         description = read_skill(workspace, folder.relative_to(_installed().root).as_posix()).description
@@ -172,7 +188,7 @@ def _line(entry: dict[str, Any]) -> str:
     return f"{entry['name']}  {words}{source}"
 
 
-def _describe(package: Package, label: str, files: list[str]) -> None:
+def _describe(package: "Package", label: str, files: list[str]) -> None:
     show(f"{package.name} ({package.size:,} bytes): {shorten(package.description, 300)}\n  {label}: {_some(files)}")
     if package.left_out:
         show(f"  Left out: {_some(package.left_out)}")

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import click
-from pydantic.alias_generators import to_camel
 
 from symbiote.cli.client import Client
 from symbiote.cli.options import json_option
@@ -117,6 +116,8 @@ def _path(task: str) -> str:
 
 
 def _body(given: dict[str, Any]) -> dict[str, Any]:
+    from pydantic.alias_generators import to_camel
+
     body = {to_camel(key): argument(value) if isinstance(value, str) else value for key, value in given.items()}
     return body | {"days": body["days"] and body["days"].replace(",", " ").split()}
 

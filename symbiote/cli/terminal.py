@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+from datetime import datetime
+from typing import TextIO
 from urllib.parse import urlencode
 
 import click
@@ -25,6 +27,15 @@ def argument(text: str) -> str:
 def show(text: str, *, end: str = "\n") -> None:
     """Print text that others wrote. A terminal would obey its control characters."""
     print(CONTROLS.sub("", text) if sys.stdout.isatty() else text, end=end, flush=True)
+
+
+def print_plain(text: str, file: TextIO | None = None) -> None:
+    """Controls go even from a pipe, which mostly ends in a pager. JSON has them escaped, and so loses nothing."""
+    print(CONTROLS.sub("", text), file=file, flush=True)
+
+
+def local_time(moment: str) -> datetime:
+    return datetime.fromisoformat(moment).astimezone()
 
 
 def show_sign_in(url: str, token: str) -> None:

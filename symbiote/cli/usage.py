@@ -1,22 +1,16 @@
 """`symbiote usage`."""
 
-import asyncio
 import json
 from typing import Any
 
 import click
 
 from symbiote.cli.client import Client
-from symbiote.cli.offline import catch_up
 from symbiote.cli.options import json_option
 from symbiote.cli.terminal import show
 from symbiote.config.home import Home
-from symbiote.config.load import load
 from symbiote.daemon.instance import running
-from symbiote.usage.ledger import Ledger
-from symbiote.usage.prices import no_price
-from symbiote.usage.records import dollars
-from symbiote.usage.report import DEFAULT_DAYS, MOST_DAYS
+from symbiote.usage.wording import DEFAULT_DAYS, MOST_DAYS, dollars, no_price
 
 COLUMNS = {"requests": "Requests", "inputTokens": "Tokens in", "cachedTokens": "Cached", "outputTokens": "Tokens out"}
 MOST_ROWS = 10
@@ -53,7 +47,12 @@ def _fetch(home: Home, days: int) -> Any:
     instance = running(home)
     if instance and instance.url:
         return Client(home).get("usage", days=days)
-    from symbiote.api.wire import dumps  # loads the HTTP server's library, which a client can do without
+    import asyncio
+
+    from symbiote.api.wire import dumps
+    from symbiote.cli.offline import catch_up
+    from symbiote.config.load import load
+    from symbiote.usage.ledger import Ledger
 
     catch_up(config := load(home))
     return json.loads(dumps(asyncio.run(Ledger(config, show).report(days))))

@@ -5,7 +5,6 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Sequence
-from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -36,6 +35,7 @@ def missing(extra: str, modules: Sequence[str] = ()) -> str | None:
 
 def _source(extra: str) -> list[str]:
     """Where this copy came from. The bare name would fetch whatever a registry holds under it."""
+    from importlib.metadata import distributions
     from urllib.request import url2pathname
 
     record = next(filter(None, (found.read_text("direct_url.json") for found in distributions(name="symbiote"))), None)

@@ -35,6 +35,10 @@ class Home:
     def logs(self) -> Path:
         return self.state / "logs"
 
+    @property
+    def log_file(self) -> Path:
+        return self.logs / "symbiote.log"
+
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         for folder in self.workspace, self.state, self.logs:

@@ -9,6 +9,7 @@ from typing import BinaryIO, Literal, Protocol
 from symbiote.core.text import shorten
 
 Source = Literal["chat", "import", "comb", "archival"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 Mode = Literal["standard", "semantic", "temporal", "importance", "emotional"]
 GROUPS = "group:*"
 """In a search, stands for the audience of every group."""

@@ -11,7 +11,6 @@ from filelock import BaseFileLock, FileLock, Timeout
 from symbiote.config.files import replace_file
 from symbiote.config.home import Home
 from symbiote.core.errors import SymbioteError
-from symbiote.daemon.backup.scratch import clear_leftovers
 from symbiote.storage.format import check_format, mark_format
 from symbiote.storage.local import LocalFiles
 
@@ -67,6 +66,8 @@ def running(home: Home) -> Instance | None:
 @contextmanager
 def claim(home: Home, launch: Launch) -> Iterator[None]:
     """Be this home's daemon. The OS lets go of the lock however the process ends."""
+    from symbiote.daemon.backup.scratch import clear_leftovers
+
     check_format(home.state)
     lock = _lock(home)
     with _gate(home):

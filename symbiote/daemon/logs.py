@@ -21,13 +21,9 @@ class RedactingFormatter(logging.Formatter):
         return self._redact(super().format(record))
 
 
-def log_file(home: Home) -> Path:
-    return home.logs / "symbiote.log"
-
-
 def start_logging(home: Home, redact: Redactor, *, to_stderr: bool) -> None:
     handlers: list[logging.Handler] = [
-        RotatingFileHandler(log_file(home), maxBytes=LARGEST, backupCount=3, encoding="utf-8", errors="replace")
+        RotatingFileHandler(home.log_file, maxBytes=LARGEST, backupCount=3, encoding="utf-8", errors="replace")
     ]
     if to_stderr:
         handlers.append(logging.StreamHandler())
@@ -42,7 +38,7 @@ def start_logging(home: Home, redact: Redactor, *, to_stderr: bool) -> None:
 async def trim_outputs(home: Home) -> None:
     """Rotate the logs that are a process's standard output. It keeps them open, so they are emptied in place."""
     for path in home.logs.glob("*.log"):
-        if path != log_file(home) and path.stat().st_size > LARGEST:
+        if path != home.log_file and path.stat().st_size > LARGEST:
             await asyncio.to_thread(_trim, path)
 
 

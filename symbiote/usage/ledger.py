@@ -14,9 +14,10 @@ from symbiote.core.errors import StorageError
 from symbiote.core.models import Hold, ModelRequest, OverBudget, Tariff, Usage
 from symbiote.usage.book import Book, Day
 from symbiote.usage.bound import Bounds, Prefix
-from symbiote.usage.prices import Rate, find_rate, no_price
-from symbiote.usage.records import Refused, Spent, Totals, Warned, billed, dollars
+from symbiote.usage.prices import Rate, find_rate
+from symbiote.usage.records import Refused, Spent, Totals, Warned, billed
 from symbiote.usage.report import Report, fill
+from symbiote.usage.wording import dollars, no_price
 
 log = logging.getLogger(__name__)
 

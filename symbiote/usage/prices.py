@@ -5,9 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from symbiote.core.models import Tariff, Usage
+from symbiote.usage.wording import HIGH_PRICE
 
-HIGH_PRICE = (15.0, 75.0)
-"""US dollars per million input and output tokens, for a remote model that nobody has priced."""
 LISTED_AS = {"gemini": "google", "xai": "x-ai", "copilot": "github-copilot", "openai-compatible": None}
 """Where the price list's name for a service is not ours. With None, the model's name decides."""
 
@@ -56,11 +55,3 @@ def _listed(tariff: Tariff) -> Rate:
     except (LookupError, ValueError):
         return Rate(_flat(*HIGH_PRICE), known=False)
     return Rate(cost)
-
-
-def no_price(label: str) -> str:
-    return (
-        f"No price is known for {label}, so it is counted at ${HIGH_PRICE[0]:g} per million input tokens and "
-        f'${HIGH_PRICE[1]:g} per million output tokens. Add "price": {{"input": …, "output": …}} to its entry in '
-        "the settings."
-    )

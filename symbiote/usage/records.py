@@ -72,7 +72,3 @@ def billed(events: Iterable[Event]) -> Iterator[Spent]:
             if event.usage != Usage():
                 yield event
     yield from unsettled.values()
-
-
-def dollars(usd: float) -> str:
-    return f"${usd:.4f}" if 0 < usd < 0.1 and round(usd, 2) != usd else f"${usd:,.2f}"

@@ -10,9 +10,6 @@ from symbiote.core.events import Event
 from symbiote.usage.book import NEARBY_DAYS, Book
 from symbiote.usage.records import Totals, billed
 
-DEFAULT_DAYS = 30
-MOST_DAYS = 366
-
 
 def _sums() -> dict[str, Totals]:
     return defaultdict(Totals)

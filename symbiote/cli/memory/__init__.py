@@ -5,20 +5,20 @@ import sys
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from symbiote.cli.memory.facts import facts
-from symbiote.cli.memory.files import import_paths, replacing
 from symbiote.cli.memory.reach import reach
 from symbiote.cli.options import json_option
 from symbiote.cli.terminal import argument, show
-from symbiote.core.erasure import ForgetAnswer, Forgotten, Words
 from symbiote.core.errors import NotFound, SymbioteError
-from symbiote.core.memory import Mode, Source
+from symbiote.core.memory import DateOrder, Mode, Source
 from symbiote.core.text import shorten
-from symbiote.memory.imports import DateOrder
+
+if TYPE_CHECKING:
+    from symbiote.core.erasure import ForgetAnswer
 
 
 @click.group()
@@ -53,6 +53,8 @@ def search(
 @click.option("--date-order", type=click.Choice(get_args(DateOrder)), help="How a WhatsApp export writes its dates.")
 def import_(paths: tuple[Path, ...], date_order: DateOrder | None) -> None:
     """Add files or folders: JSONL, notes, or an export of ChatGPT, Claude, Telegram or WhatsApp. Ctrl-C cancels."""
+    from symbiote.cli.memory.files import import_paths
+
     import_paths(paths, date_order)
 
 
@@ -85,6 +87,8 @@ def undo_import(import_id: str) -> None:
 @click.option("--all", "everybody", is_flag=True, help="Also the memories of guests and groups.")
 def export(file: Path | None, everybody: bool) -> None:
     """Write your memories as JSONL, to FILE or to standard output."""
+    from symbiote.cli.memory.files import replacing
+
     with reach(writes=False) as store:
         if file is None or str(file) == "-":
             sys.stdout.buffer.writelines(store.export(everybody))
@@ -100,6 +104,8 @@ def export(file: Path | None, everybody: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="Every message, line and task with the words.")
 def forget(words: tuple[str, ...], yes: bool, everything: bool) -> None:
     """Erase memories for good: those with these ids, or else those that hold all these words."""
+    from symbiote.core.erasure import Words
+
     wanted = [argument(word) for word in words]
     if everything:
         if not (yes or _ask("Forget all that holds these words, for good? (--yes does not ask)")):
@@ -155,11 +161,13 @@ def _ask(question: str) -> bool:
     return False
 
 
-def _report(answer: ForgetAnswer) -> None:
+def _report(answer: "ForgetAnswer") -> None:
+    from symbiote.core.erasure import Forgotten
+
     show(f"{Forgotten(answer['forgotten'], answer['also']).summary} {answer['stays']}")
 
 
-def _offer_alike(answer: ForgetAnswer, ask: bool) -> None:
+def _offer_alike(answer: "ForgetAnswer", ask: bool) -> None:
     if not answer["alike"]:
         return
     show("These hold some of the same words, and stay:")

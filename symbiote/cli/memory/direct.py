@@ -9,9 +9,9 @@ from typing import Any, BinaryIO, TypeVar
 from symbiote.config.load import Config
 from symbiote.core.erasure import ForgetAnswer, Forgetting, Forgotten, Words
 from symbiote.core.facts import Facts
-from symbiote.core.memory import GROUPS, Mode, Source
+from symbiote.core.memory import GROUPS, DateOrder, Mode, Source
 from symbiote.core.people import OWNER
-from symbiote.memory.imports import DateOrder, ImportReport, import_file
+from symbiote.memory.imports import ImportReport, import_file
 from symbiote.memory.imports.history import ImportHistory
 from symbiote.memory.imports.jsonl import exported, line_of
 from symbiote.memory.store import MemoryStore

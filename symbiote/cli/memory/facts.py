@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Coroutine
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,9 +13,10 @@ from symbiote.cli.memory.remote import PATIENCE, Remote
 from symbiote.cli.options import json_option
 from symbiote.cli.terminal import argument, show
 from symbiote.config.home import Home
-from symbiote.core.facts import Facts
-from symbiote.core.people import OWNER
-from symbiote.memory.fact_listing import ShownFact, listing
+
+if TYPE_CHECKING:
+    from symbiote.core.facts import Facts
+    from symbiote.memory.fact_listing import ShownFact
 
 PATH = "memory/facts"
 
@@ -26,6 +27,9 @@ PATH = "memory/facts"
 @json_option
 def facts(correct: tuple[str, str] | None, remove: str | None, as_json: bool) -> None:
     """Show the lasting facts about you, and where each came from. A star marks those in the profile."""
+    from symbiote.core.people import OWNER
+    from symbiote.memory.fact_listing import listing
+
     if correct:
         fact_id, text = map(argument, correct)
         _run(
@@ -46,13 +50,13 @@ def facts(correct: tuple[str, str] | None, remove: str | None, as_json: bool) ->
 
 
 def _run(
-    remote: Callable[[Client], Any], direct: Callable[[Facts], Coroutine[Any, Any, Any]], writes: bool = True
+    remote: Callable[[Client], Any], direct: "Callable[[Facts], Coroutine[Any, Any, Any]]", writes: bool = True
 ) -> Any:
     with reach(writes=writes) as way:
         return remote(Client(Home.default(), PATIENCE)) if isinstance(way, Remote) else way.facts(direct)
 
 
-def _row(fact: ShownFact) -> str:
+def _row(fact: "ShownFact") -> str:
     day = datetime.fromisoformat(fact["at"]).astimezone().date()
     where = f"{fact['origin']} {fact['conversation']}".strip()
     return f"{fact['id']}  {day} {'*' if fact['inProfile'] else ' '} {fact['text']}  ({where})"

@@ -12,7 +12,8 @@ from symbiote.cli.memory.reach import reach
 from symbiote.cli.terminal import CONTROLS, argument, show
 from symbiote.config import files
 from symbiote.core.errors import Invalid, SymbioteError
-from symbiote.memory.imports import SUFFIXES, DateOrder
+from symbiote.core.memory import DateOrder
+from symbiote.memory.imports import SUFFIXES
 from symbiote.memory.imports.formats import is_importable
 from symbiote.memory.imports.history import new_import_id
 

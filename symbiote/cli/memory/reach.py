@@ -6,9 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING
 
 from symbiote.cli.memory.remote import Remote
-from symbiote.cli.offline import holding
 from symbiote.config.home import Home
-from symbiote.config.load import load
 from symbiote.core.errors import Busy
 from symbiote.daemon.instance import AlreadyRunning, Launch, StandingBy, claim, running
 
@@ -20,6 +18,7 @@ PATIENCE = 30
 
 @contextmanager
 def reach(*, writes: bool = True) -> Iterator["Remote | Direct"]:
+
     home, give_up = Home.default(), time.monotonic() + PATIENCE
     home.create()
     with ExitStack() as stack:
@@ -34,6 +33,8 @@ def reach(*, writes: bool = True) -> Iterator["Remote | Direct"]:
                 time.sleep(0.1)
             else:
                 from symbiote.cli.memory.direct import Direct  # loads the index, which a client can do without
+                from symbiote.cli.offline import holding
+                from symbiote.config.load import load
 
                 stack.enter_context(holding(config := load(home), writes=writes))
                 yield stack.enter_context(closing(Direct(config)))

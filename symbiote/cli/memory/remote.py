@@ -3,14 +3,16 @@
 import json
 import os
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from symbiote.cli.client import Client
 from symbiote.config.home import Home
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.memory import Mode, Source
-from symbiote.memory.imports import LARGEST_FILE, DateOrder, ImportReport
-from symbiote.memory.imports.formats import TOO_LARGE
+
+if TYPE_CHECKING:
+    from symbiote.core.memory import DateOrder
+    from symbiote.memory.imports import ImportReport
 
 PATIENCE = 600
 
@@ -42,8 +44,11 @@ class Remote:
         return self._client.download("memory/export", all=json.dumps(everybody))
 
     def import_file(
-        self, name: str, file: BinaryIO, order: DateOrder | None, progress: Callable[[float], None], import_id: str
-    ) -> ImportReport:
+        self, name: str, file: BinaryIO, order: "DateOrder | None", progress: Callable[[float], None], import_id: str
+    ) -> "ImportReport":
+        from symbiote.memory.imports import LARGEST_FILE, ImportReport
+        from symbiote.memory.imports.formats import TOO_LARGE
+
         if os.fstat(file.fileno()).st_size > LARGEST_FILE:
             raise Invalid(f"{name}: {TOO_LARGE}")
         query = {"name": name, "dateOrder": order or "", "id": import_id, "stream": "true"}

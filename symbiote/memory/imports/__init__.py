@@ -8,12 +8,12 @@ from itertools import islice
 from typing import BinaryIO
 
 from symbiote.core.errors import Invalid
-from symbiote.core.memory import Memory
-from symbiote.memory.imports.entries import DateOrder, ImportReport, Problem
+from symbiote.core.memory import DateOrder, Memory
+from symbiote.memory.imports.entries import ImportReport, Problem
 from symbiote.memory.imports.formats import LARGEST_FILE, SUFFIXES, open_entries
 from symbiote.memory.imports.placing import Placer
 
-__all__ = ["LARGEST_FILE", "SUFFIXES", "DateOrder", "ImportReport", "import_file"]
+__all__ = ["LARGEST_FILE", "SUFFIXES", "ImportReport", "import_file"]
 
 BATCH = 1000
 

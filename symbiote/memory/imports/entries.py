@@ -6,12 +6,11 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import IO, Literal
+from typing import IO
 
 from symbiote.core.errors import Invalid
 from symbiote.core.text import shorten, well_formed
 
-DateOrder = Literal["dmy", "mdy", "ymd"]
 LONGEST_LINE = 1_000_000
 LONGEST_TYPED = 2000
 """A longer message is taken for a pasted document, whose "I" is not its sender."""

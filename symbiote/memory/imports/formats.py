@@ -11,8 +11,9 @@ from pathlib import PurePath
 from typing import IO
 
 from symbiote.core.errors import Invalid
+from symbiote.core.memory import DateOrder
 from symbiote.memory.imports import exports, jsonl, notes, whatsapp
-from symbiote.memory.imports.entries import DateOrder, Entry, Lines, Problem
+from symbiote.memory.imports.entries import Entry, Lines, Problem
 
 JSONL = (".jsonl", ".ndjson")
 SUFFIXES = (*JSONL, ".json", ".md", ".markdown", ".txt", ".zip")

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time, tzinfo
 from itertools import islice
 
+from symbiote.core.memory import DateOrder
 from symbiote.core.text import shorten
-from symbiote.memory.imports.entries import DateOrder, Lines, Problem
+from symbiote.memory.imports.entries import Lines, Problem
 
 LONGEST = 200
 FIELD = re.compile(r"([\w -]{1,40}?)\s*[:=]\s*(.*)")

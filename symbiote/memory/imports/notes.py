@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from pathlib import PurePosixPath
 
+from symbiote.core.memory import DateOrder
 from symbiote.core.text import shorten
 from symbiote.memory.imports import front_matter
-from symbiote.memory.imports.entries import DateOrder, Entry, Lines, Problem
+from symbiote.memory.imports.entries import Entry, Lines, Problem
 from symbiote.memory.imports.front_matter import day_in
 
 SHORT, LONG = 200, 1500

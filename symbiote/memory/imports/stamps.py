@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, tzinfo
 
 from symbiote.core.errors import Invalid
+from symbiote.core.memory import DateOrder
 from symbiote.memory.imports.calendars import ERAS, FIRST_YEAR, ISLAMIC, day_of
 from symbiote.memory.imports.day_periods import Language, language_of, phrases
-from symbiote.memory.imports.entries import DateOrder
 
 INVISIBLE = "\u200e\u200f\u061c\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufeff"
 GAP = rf"[\s{INVISIBLE}]{{0,4}}"

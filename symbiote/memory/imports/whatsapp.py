@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from itertools import islice
 
+from symbiote.core.memory import DateOrder
 from symbiote.memory.imports.day_periods import Language
-from symbiote.memory.imports.entries import LONGEST_LINE, DateOrder, Entry, Lines, Problem
+from symbiote.memory.imports.entries import LONGEST_LINE, Entry, Lines, Problem
 from symbiote.memory.imports.stamps import INVISIBLE, Stamp, infer, stamp_of
 
 HEAD = 200
