@@ -35,6 +35,7 @@ from symbiote.storage.interface import Storage
 from symbiote.storage.postgres.errors import Away, Deposed
 from symbiote.tools.browser.service import Browser
 from symbiote.tools.processes import Processes
+from symbiote.tools.readable import Reader
 from symbiote.voice.speech import Speech
 
 log = logging.getLogger(__name__)
@@ -70,7 +71,7 @@ class Daemon:
             if listen:
                 await self._listen()
             self._stops.push_async_callback(self.chain.close)
-            for part in MemoryStore, Checkpoints, Processes, Browser, Speech:
+            for part in MemoryStore, Checkpoints, Processes, Browser, Reader, Speech:
                 self._stops.push_async_callback(self.services[part].close)
             use = self.services.use
             # They outlast the agent, whose last replies need them.

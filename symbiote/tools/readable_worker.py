@@ -1,4 +1,4 @@
-"""The process behind `Reader`: a line of JSON and a file come in, and JSON goes out."""
+"""The process behind `Reader`: for each line of JSON and file that come in, a length and JSON go out."""
 
 import base64
 import json
@@ -118,11 +118,15 @@ def limit_resources() -> None:
 def main() -> None:
     limit_resources()
     os.environ["RAYON_NUM_THREADS"] = "1"  # anydoc would start a thread for each core, and each reserves memory.
-    try:
-        answer = _answer(json.loads(sys.stdin.buffer.readline()), sys.stdin.buffer.read())
-    except Invalid as error:
-        answer = {"error": str(error)}
-    print(json.dumps(answer))
+    while line := sys.stdin.buffer.readline():
+        request = json.loads(line)
+        try:
+            answer = _answer(request, sys.stdin.buffer.read(request["size"]))
+        except Invalid as error:
+            answer = {"error": str(error)}
+        body = json.dumps(answer).encode()
+        sys.stdout.buffer.write(b"%d\n%s" % (len(body), body))
+        sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":

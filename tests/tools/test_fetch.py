@@ -69,10 +69,11 @@ def fetcher(seconds=30, **settings):
 
 
 @pytest.fixture
-def fetch(tmp_path):
+async def fetch(tmp_path):
     services = {Fetcher: fetcher(), Reader: Reader(), Pictures: Pictures(FileStorage(tmp_path, Redactor()))}
     context = ToolContext(session_id="s", call_id="c", sender=None, chat=None, services=services)
-    return lambda url, **more: web_fetch.bind({"url": url, **more})(context)
+    yield lambda url, **more: web_fetch.bind({"url": url, **more})(context)
+    await services[Reader].close()
 
 
 async def test_an_article_keeps_its_links_and_loses_its_menu(sites, fetch):
@@ -135,6 +136,32 @@ async def test_time_limits(sites):
         await fetcher(0.05).get(f"{sites[0].url}/silent")
     with pytest.raises(ToolError, match="within"):
         await Reader(0.001).read(b"<p>x", "text/html", None, sites[0].url)
+
+
+async def test_one_worker_serves_pages_until_it_is_worn_closed_or_idle(monkeypatch):
+    started, start = [], asyncio.create_subprocess_exec
+
+    async def noted(*words, **options):
+        started.append(await start(*words, **options))
+        return started[-1]
+
+    async def read(reader, body):
+        return (await reader.read(body, "text/plain", None, "http://a.test/")).text
+
+    def alive():
+        return sum(process.returncode is None for process in started)
+
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", noted)
+    reader = Reader()
+    assert await asyncio.gather(read(reader, b"one"), read(reader, b"two")) == ["one", "two"]
+    assert await read(reader, b"three") == "three" and (len(started), alive()) == (2, 1)
+    await read(reader, b"word " * 1_100_000)
+    assert not alive()
+    await read(reader, b"four")
+    await reader.close()
+    assert not alive()
+    await read(Reader(idle_seconds=0.05), b"five")
+    await started[-1].wait()
 
 
 async def test_a_name_is_vetted_by_the_look_up_that_connects(sites, monkeypatch):

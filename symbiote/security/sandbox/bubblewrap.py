@@ -33,6 +33,10 @@ class Bubblewrap:
     def __init__(self, workspace: Workspace, environment: Environment) -> None:
         self._workspace = workspace
         self._environment = environment
+        self._system = [*map(Path, LINUX_SYSTEM), *(Path("/etc", name) for name in _LINUX_ETC), *environment.prefixes]
+        self._links = {
+            Path(name): Path(f"/usr{name}") for name in LINUX_SYSTEM if os.path.realpath(name) == f"/usr{name}"
+        }
         self.usage = ""
         """What `bwrap --help` prints. Older versions lack some options."""
 
@@ -59,7 +63,7 @@ class Bubblewrap:
         hidden = [space.home, *space.private, *space.roots]
         words: list[str | Path] = ["--proc", "/proc", "--dev", "/dev"]
         words += [*size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
-        words += [word for path in self.system() for word in ("--ro-bind-try", path, path)]
+        words += [word for path in self.system() for word in self._readable(path)]
         for path in sorted({*hidden, Path("/proc/keys")}, reverse=True):
             if path.exists() and any(place in path.parents for place in (*self.system(), Path("/proc"))):
                 words += ["--tmpfs", path, "--remount-ro", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
@@ -77,7 +81,13 @@ class Bubblewrap:
         return ["--size", str(size)] if "--size" in self.usage else []
 
     def system(self) -> list[Path]:
-        return [*map(Path, LINUX_SYSTEM), *(Path("/etc", name) for name in _LINUX_ETC), *self._environment.prefixes]
+        return self._system
+
+    def _readable(self, path: Path) -> list[str | Path]:
+        """Each mount slows the start. Most systems link /bin and /lib into /usr, and the same links need none."""
+        if path in self._links and Path("/") not in self._workspace.roots:
+            return ["--symlink", self._links[path], path]
+        return ["--ro-bind-try", path, path]
 
     def _mounts(self, access: Access, guarded: Sequence[Path], extras: Extras) -> list[str]:
         space = self._workspace
@@ -89,7 +99,7 @@ class Bubblewrap:
 
         covered = set(extras.readable)
         readable = [*(path for path in self.system() if covered.isdisjoint(path.parents)), *covered]
-        mounts: dict[Path, list[str | Path]] = {path: ["--ro-bind-try", path, path] for path in readable}
+        mounts: dict[Path, list[str | Path]] = {path: self._readable(path) for path in readable}
         mounts[Path("/tmp")] = ["--tmpfs", Path("/tmp")]
         mounts |= {path: bind(path) for path in (*roots, space.root)}
         secret = [path for path in (space.home, *space.private) if path.exists() and path != space.root]

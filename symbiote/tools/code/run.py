@@ -27,6 +27,8 @@ MOST_OUTPUT = 1 << 20
 MOST_CALLS = 200
 LONGEST_CALL = 2 << 20
 MOST_SENT = 16 << 20
+PYTHON_OPTIONS = "-I", "-S", "-u", "-B", "-Xutf8"
+"""With -S, no start-up code of installed packages runs. It can take longer than all the rest."""
 
 
 class _Request(BaseModel):
@@ -50,7 +52,7 @@ class Run:
         self._untrusted = await asyncio.to_thread(folder.prepare)
         self._private = folder.private
         worker = await asyncio.to_thread(Path(__file__).with_name("worker.py").read_text, encoding="utf-8")
-        launch = await ctx.use(Sandbox).python(["-I", "-u", "-B", "-Xutf8", "-c", worker], folder.files, ctx.approved)
+        launch = await ctx.use(Sandbox).python([*PYTHON_OPTIONS, "-c", worker], folder.files, ctx.approved)
         # With no sandbox, nothing keeps the code from the network.
         self._untrusted |= not launch.confined
         if self._untrusted or ctx.tainted:

@@ -5,9 +5,9 @@ import functools
 import json
 import linecache
 import os
+import site
 import sys
 import threading
-import traceback
 from contextlib import suppress
 
 FILE = "<code>"
@@ -48,6 +48,8 @@ def restrict(limits: dict[str, int]) -> None:
 
 
 def explain(error: BaseException, memory: int) -> str:
+    import traceback
+
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == FILE]
     lines = [f"Line {frame.lineno}: {(frame.line or '')[:200]}\n" for frame in frames[-FRAMES:]]
     if isinstance(error, MemoryError):
@@ -62,11 +64,11 @@ def main() -> None:
         faulthandler.dump_traceback_later(job["seconds"] + 5, exit=True)
     restrict(job["limits"])
     scope: dict[str, object] = {name: functools.partial(pipe.call, name) for name in job["tools"]}
-    scope.update(__name__="__main__", call=pipe.call, ToolError=ToolError)
+    scope.update(__name__="__main__", call=pipe.call, ToolError=ToolError, exit=sys.exit, quit=sys.exit)
     # As the real main module, so that pickle finds what the code defines.
     module = sys.modules["__main__"] = type(sys)("__main__")
     vars(module).update(scope)
-    sys.path.append(os.getcwd())
+    sys.path += [*site.getsitepackages(), os.getcwd()]
     linecache.cache[FILE] = (0, None, job["code"].split("\n"), FILE)
     try:
         exec(compile(job["code"], FILE, "exec"), vars(module))
