@@ -22,8 +22,8 @@ from symbiote.api.wire import Events, EventStream, caller, camel_fields, use
 from symbiote.config.section import validate
 from symbiote.core import events as ev
 from symbiote.core.asides import is_filler
-from symbiote.core.inbound import check_session_id
 from symbiote.core.people import Person
+from symbiote.core.session_id import check_session_id
 from symbiote.storage.interface import Log
 from symbiote.storage.system import Rating, Rewritten, System
 

@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 from symbiote.config.section import validate
 from symbiote.core.channels import LARGEST_FILE, Attachment
 from symbiote.core.errors import Invalid, TooLarge
-from symbiote.core.inbound import SESSION_ID, check_session_id
+from symbiote.core.session_id import SESSION_ID, check_session_id
 from symbiote.core.text import shorten
 
 LARGEST_BODY = 2 * 1024 * 1024

@@ -20,7 +20,8 @@ from symbiote.api.routing import Routes
 from symbiote.api.wire import OK, ONLY_AGENT, Json, Ok, caller, use, within_token
 from symbiote.config.section import Section
 from symbiote.core.errors import Forbidden, NotFound
-from symbiote.core.inbound import Inbound, check_session_id
+from symbiote.core.inbound import Inbound
+from symbiote.core.session_id import check_session_id
 from symbiote.storage.interface import Log
 from symbiote.storage.system import System, Title
 

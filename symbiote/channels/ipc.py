@@ -14,8 +14,8 @@ from symbiote.config.proxy import Proxies
 from symbiote.config.section import Section
 from symbiote.core.channels import Undeliverable
 from symbiote.core.errors import Busy, Forbidden, NotFound
-from symbiote.core.inbound import check_session_id
 from symbiote.core.people import IPC
+from symbiote.core.session_id import check_session_id
 from symbiote.core.signing import sign, stamp
 from symbiote.core.streams import read_bounded
 from symbiote.core.text import shorten

@@ -16,7 +16,7 @@ from symbiote.cli.options import TERMINAL_SESSION
 from symbiote.cli.terminal import CONTROLS, argument, show
 from symbiote.config.home import Home
 from symbiote.core.errors import Invalid, SymbioteError
-from symbiote.core.inbound import check_session_id
+from symbiote.core.session_id import check_session_id
 from symbiote.core.text import shorten
 
 LONGEST = 2_000_000  # the most that the daemon takes in one request

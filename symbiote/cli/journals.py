@@ -20,8 +20,8 @@ from symbiote.config.home import Home
 from symbiote.config.load import Config
 from symbiote.core.errors import NotFound
 from symbiote.core.events import Event
-from symbiote.core.inbound import check_session_id
 from symbiote.core.people import OWNER
+from symbiote.core.session_id import check_session_id
 from symbiote.core.text import shorten
 from symbiote.storage import open_storage
 from symbiote.storage.codec import to_json

@@ -14,7 +14,7 @@ from symbiote.config.secrets import SecretName, SecretSettings
 from symbiote.config.section import Section
 from symbiote.config.storage import StorageSettings
 from symbiote.config.values import Origin, SocketUrl, Url, Zone
-from symbiote.core.inbound import SESSION_ID
+from symbiote.core.session_id import SESSION_ID
 
 VoiceName = Literal["nova", "alloy", "echo", "onyx", "shimmer", "fable"]
 

@@ -1,16 +1,13 @@
 """The one kind of message that starts work."""
 
-import re
 import secrets
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Literal
 
-from symbiote.core.errors import Invalid
 from symbiote.core.messages import Image
 from symbiote.core.people import HTTP, IPC, PARENT, ROOM, Chat, Person
 
-SESSION_ID = r"[A-Za-z0-9_:@-][A-Za-z0-9_.:@-]{0,127}"
 Source = Literal[
     "person", "overheard", "parent", "child", "notice", "result", "task", "job", "briefing", "heartbeat", "program"
 ]
@@ -110,12 +107,6 @@ def traits_of(chat: Chat) -> ChatTraits:
 
 def new_id() -> str:
     return secrets.token_hex(8)
-
-
-def check_session_id(value: str) -> str:
-    if not re.fullmatch(SESSION_ID, value):
-        raise Invalid("A session id is 1 to 128 letters, digits and -_.:@, and does not start with a dot.")
-    return value
 
 
 def job_session(job: str) -> str:

@@ -152,7 +152,8 @@ class Workspace:
 
 def _within(path: Path, places: Sequence[Path]) -> bool:
     """Ignores case, as the disks of macOS and Windows do."""
-    return any(Path(str(path).casefold()).is_relative_to(str(place).casefold()) for place in places)
+    folded = os.path.join(str(path).casefold(), "")
+    return any(folded.startswith(os.path.join(str(place).casefold(), "")) for place in places)
 
 
 def _linked(path: Path, files: Sequence[Path]) -> bool:

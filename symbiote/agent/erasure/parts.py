@@ -9,9 +9,10 @@ from dataclasses import replace
 
 from symbiote.core import events as ev
 from symbiote.core.erasure import FORGOTTEN_ARGUMENTS, Item
-from symbiote.core.inbound import SESSION_ID, Inbound
+from symbiote.core.inbound import Inbound
 from symbiote.core.json_text import json_values
 from symbiote.core.memory import FORGOTTEN, record_id
+from symbiote.core.session_id import SESSION_ID
 
 FORGET = "forget"
 PART = re.compile(rf"{SESSION_ID}#")

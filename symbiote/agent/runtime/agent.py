@@ -18,8 +18,9 @@ from symbiote.agent.turn.loop import Loop
 from symbiote.config.settings import SessionSettings
 from symbiote.core import events as ev
 from symbiote.core.errors import Busy, Forbidden, Invalid, NotFound, Stopping, StorageError, SymbioteError
-from symbiote.core.inbound import Inbound, Priority, check_session_id, new_id
+from symbiote.core.inbound import Inbound, Priority, new_id
 from symbiote.core.people import Person
+from symbiote.core.session_id import check_session_id
 from symbiote.security.rates import RateLimit
 
 log = logging.getLogger(__name__)

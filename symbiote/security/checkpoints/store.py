@@ -20,6 +20,9 @@ HISTORY_BYTES = 1_000_000_000
 
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
+PRAGMA journal_mode = WAL;
+PRAGMA journal_size_limit = 4000000;
+PRAGMA synchronous = FULL;
 PRAGMA secure_delete = ON;
 PRAGMA foreign_keys = ON;
 CREATE TABLE IF NOT EXISTS contents (id INTEGER PRIMARY KEY, digest TEXT UNIQUE, size INTEGER);
@@ -175,6 +178,8 @@ class CheckpointStore:
             "DELETE FROM contents WHERE digest IS NULL "
             "OR digest NOT IN (SELECT digest FROM files UNION SELECT digest FROM changes)"
         )
+        self.db.commit()
+        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log would still hold the dropped copies.
 
 
 def _entry(text: str) -> Entry | None:

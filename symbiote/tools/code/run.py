@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import marshal
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -27,6 +28,8 @@ MOST_OUTPUT = 1 << 20
 MOST_CALLS = 200
 LONGEST_CALL = 2 << 20
 MOST_SENT = 16 << 20
+MARSHAL_VERSION = 4
+"""Every Python 3 since 3.4 reads it with no import. What the code sends back is JSON, which is safe to parse."""
 PYTHON_OPTIONS = "-I", "-S", "-u", "-B", "-Xutf8"
 """With -S, no start-up code of installed packages runs. It can take longer than all the rest."""
 
@@ -133,7 +136,7 @@ class Run:
         message, calls, size = job, 0, 0
         while True:
             try:
-                process.stdin.write(json.dumps(message).encode() + b"\n")
+                process.stdin.write(marshal.dumps(message, MARSHAL_VERSION))
                 await process.stdin.drain()
                 line = await process.stdout.readline()
             except ConnectionError:
@@ -150,7 +153,7 @@ class Run:
             except ValidationError:
                 return "it sent a malformed tool call"
             result = await self._call(request)
-            message = [result.failed, result.text]
+            message = [bool(result.failed), str(result.text)]  # marshal takes no subclass.
 
     async def _call(self, request: _Request) -> ToolResult:
         ctx, name, arguments = self._ctx, request.name, request.arguments
