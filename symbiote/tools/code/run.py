@@ -75,7 +75,7 @@ class Run:
         text = f"{text}\n[{problem}]" if problem else text
         return ToolResult(text, bool(problem), untrusted=self._untrusted, private=self._private)
 
-    async def _supervise(self, launch: Launch, job: object, seconds: float) -> str:
+    async def _supervise(self, launch: Launch, job: Any, seconds: float) -> str:
         """What went wrong, if anything."""
         pipe = asyncio.subprocess.PIPE
         with launch.opened() as (arguments, passed):
@@ -91,7 +91,7 @@ class Run:
             ) as process:
                 return await self._watch(process, job, seconds)
 
-    async def _watch(self, process: asyncio.subprocess.Process, job: object, seconds: float) -> str:
+    async def _watch(self, process: asyncio.subprocess.Process, job: Any, seconds: float) -> str:
         assert process.stdout and process.stderr
         watchers = self._collect(process.stderr), self._serve(process, job), self._guard(process)
         tasks = [asyncio.create_task(watcher) for watcher in watchers]
@@ -130,7 +130,7 @@ class Run:
     def _excess(self, leader: int) -> str | None:
         return (limits.excess(leader, MEMORY, PROCESSES) if sys.platform == "linux" else None) or self._folder.excess()
 
-    async def _serve(self, process: asyncio.subprocess.Process, job: object) -> str:
+    async def _serve(self, process: asyncio.subprocess.Process, job: Any) -> str:
         """The code can write anything to this pipe."""
         assert process.stdin and process.stdout
         message, calls, size = job, 0, 0
