@@ -32,6 +32,7 @@ async def replaying(*chunks):
     headers = {}
 
     async def answer(request):
+        headers["target"] = request.path_qs
         headers.update({name.lower(): value for name, value in request.headers.items()})
         texts = [chunk if chunk == "[DONE]" else json.dumps(chunk, ensure_ascii=False) for chunk in chunks]
         lines = [f"data: {text}\r\n\r\n" for text in texts]
@@ -51,6 +52,13 @@ async def replaying(*chunks):
 
 def last(**delta):
     return {"choices": [{"delta": delta, "finish_reason": "stop"}]}
+
+
+async def test_an_address_keeps_its_login_and_its_query():
+    async with replaying(last(content="Hello."), "[DONE]") as (entry, headers):
+        address = entry["baseUrl"].replace("//", "//ann:pw@") + "/v1/?api-version=1"
+        assert (await ask(entry | {"baseUrl": address, "apiKey": "the-right-key"})).message.text == "Hello."
+    assert (headers["target"], headers["authorization"]) == ("/v1/chat/completions?api-version=1", "Basic YW5uOnB3")
 
 
 @both

@@ -42,14 +42,13 @@ class StaticModel:
         config = path_of(TOKENIZER).read_bytes()
         vocabulary = config[config.index(b"{", config.index(b'"vocab"')) : config.rindex(b'"merges"')]
         self._ids: dict[str, int] = json.loads(vocabulary.rstrip().removesuffix(b","))
-        self._word = lru_cache(2048)(self._read)
+        self._tokens, self._row = lru_cache(8192)(self.tokens), lru_cache(2048)(self._read)
 
     def encode(self, text: str) -> NDArray[np.float32]:
         """Of length one, or zero if the text has no telling word."""
-        total = np.zeros(WIDTH, np.float32)
-        for word in re.findall(r"\w{1,30}", text[: MOST_WORDS * 20].lower())[:MOST_WORDS]:
-            if word not in EMPTY:
-                total += self._word(word)
+        words = re.findall(r"\w{1,30}", text[: MOST_WORDS * 20].lower())[:MOST_WORDS]
+        rows = b"".join([self._row(token) for word in words if word not in EMPTY for token in self._tokens(word)])
+        total: NDArray[np.float32] = np.frombuffer(rows, "<f2").reshape(-1, WIDTH).astype(np.float32).sum(axis=0)
         return total / np.float32(np.linalg.norm(total) or 1)
 
     def tokens(self, word: str) -> list[int]:
@@ -61,11 +60,7 @@ class StaticModel:
         spelt = ([piece] if piece in ids else [f"<0x{byte:02X}>" for byte in piece.encode()] for piece in pieces)
         return [ids[name] for names in spelt for name in names]
 
-    def _read(self, word: str) -> NDArray[np.float32]:
-        total = np.zeros(WIDTH, np.float32)
-        for token in self.tokens(word):
-            with self._seeking:
-                self._weights.seek(self._start + token * WIDTH * 2)
-                row = self._weights.read(WIDTH * 2)
-            total += np.frombuffer(row, "<f2")
-        return total
+    def _read(self, token: int) -> bytes:
+        with self._seeking:
+            self._weights.seek(self._start + token * WIDTH * 2)
+            return self._weights.read(WIDTH * 2)
