@@ -29,6 +29,7 @@ EVERY_ADDRESS = ("0.0.0.0", "::")
 GUESSES_A_MINUTE = 20
 REQUESTS_A_MINUTE = {"owner": 600_000, "guest": 1200}
 GUEST_STREAMS = 16
+OPEN_AT_ONCE = {"owner": 2000, "guest": 100}
 COOKIE = re.compile(r"(.*?)(?:~([0-9a-f]{16}))?", re.DOTALL)
 """A token, and the id that tells this browser from others with the same token."""
 PEER = web.RequestKey("peer", str)
@@ -109,6 +110,9 @@ class Guard:
             raise TooOften("requests", limit)
         if is_stream and not person.is_owner and self._streams(person) >= GUEST_STREAMS:
             raise Busy(f"A guest may have {GUEST_STREAMS} event streams open. Close one first.")
+        most = OPEN_AT_ONCE[person.role]
+        if len(self._visits) >= most and sum(each.person == person for each in self._visits) >= most:
+            raise Busy(f"The limit is {most:,} requests and streams open at once. Let one end first.")
         visit = _Visit(request, token_id(token), device, person, is_stream, asyncio.timeout(left))
         self._visits.add(visit)
         try:

@@ -6,14 +6,16 @@ import re
 from collections.abc import Iterable
 from urllib.parse import parse_qsl
 
-from aiohttp import web
+from aiohttp import BodyPartReader, web
 from aiohttp.http_exceptions import HttpProcessingError
 
+from symbiote.api.parsing import form_parts
 from symbiote.core.errors import Invalid, TooLarge
 from symbiote.core.redact import Redactor
 from symbiote.core.text import excerpt, shorten, well_formed
 
 LARGEST_POST = 2**20
+MOST_FIELDS = 500
 LONGEST_SHOWN = 16_000
 # Headers pass by name, since a sender may put a credential in any other.
 TELLING = re.compile(r"content-type|user-agent|(.+-)?(event(-key|-name|-type)?|topic|resource|title)", re.IGNORECASE)
@@ -43,8 +45,12 @@ async def read_post(request: web.Request, redact: Redactor) -> str:
 
 async def _body(request: web.Request) -> str:
     if request.content_type == "multipart/form-data":
-        form = await request.post()
-        return _fields((name, _part(value)) for name, value in form.items())
+        fields = []
+        async for part in form_parts(request, MOST_FIELDS):
+            fields.append((part.name or "", await _part(part)))
+            if request.content.total_bytes > LARGEST_POST:
+                raise web.HTTPRequestEntityTooLarge(LARGEST_POST, request.content.total_bytes)
+        return await asyncio.to_thread(_fields, fields)
     data = await request.read()
     return await asyncio.to_thread(_text, data, request.content_type, request.charset or "utf-8")
 
@@ -58,11 +64,12 @@ def _text(data: bytes, content_type: str, charset: str) -> str:
     return _compact(text)
 
 
-def _part(value: str | bytes | bytearray | web.FileField) -> str:
-    if isinstance(value, web.FileField):
-        value.file.close()
-        return f"(The file {value.filename}, of type {value.content_type}. It was not kept.)"
-    return value if isinstance(value, str) else _text(bytes(value), "", "utf-8")
+async def _part(part: BodyPartReader) -> str:
+    data = await part.read(decode=True)
+    if part.filename:
+        kind = part.headers.get("Content-Type", "application/octet-stream")
+        return f"(The file {part.filename}, of type {kind}. It was not kept.)"
+    return _text(bytes(data), "", part.get_charset("utf-8"))
 
 
 def _fields(fields: Iterable[tuple[str, str]]) -> str:

@@ -3,7 +3,7 @@
 import json
 import time
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -19,6 +19,7 @@ from symbiote.core.models import Usage
 
 KINDS = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 CODES = {401: "invalid_api_key", 429: "rate_limit_exceeded"}
+MOST_MESSAGES = 10_000
 RESTART = "\n\n[That answer broke off. Here it is again.]\n\n"
 
 
@@ -38,7 +39,7 @@ class Part(_Lenient):
 
 class ClientMessage(_Lenient):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: str | list[Part] | None = None
+    content: str | Annotated[list[Part], Field(fail_fast=True)] | None = None
 
     @property
     def text(self) -> str:
@@ -58,7 +59,7 @@ class _StreamOptions(_Lenient):
 
 class CompletionBody(_Lenient):
     model: str = "symbiote"
-    messages: list[ClientMessage] = Field(min_length=1)
+    messages: list[ClientMessage] = Field(min_length=1, max_length=MOST_MESSAGES, fail_fast=True)
     stream: bool | None = None
     stream_options: _StreamOptions | None = None
 

@@ -1,6 +1,7 @@
 """Reading what a request brings: its query, and its body as JSON or as a form."""
 
 import json
+from collections.abc import AsyncIterator
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
@@ -12,10 +13,12 @@ from pydantic.alias_generators import to_camel
 from symbiote.config.section import validate
 from symbiote.core.channels import LARGEST_FILE, Attachment
 from symbiote.core.errors import Invalid, TooLarge
+from symbiote.core.json_text import excess
 from symbiote.core.session_id import SESSION_ID, check_session_id
 from symbiote.core.text import shorten
 
 LARGEST_BODY = 2 * 1024 * 1024
+LONGEST_LINE, MOST_PARTS = 8190, 30
 MOST_FILES, LARGEST_IN_ALL = 10, 2 * LARGEST_FILE
 SessionId = Annotated[str, AfterValidator(check_session_id), Field(json_schema_extra={"pattern": f"^{SESSION_ID}$"})]
 Whole = Annotated[int, Field(ge=0, le=2**53)]
@@ -52,6 +55,8 @@ async def read_json(request: web.Request) -> dict[str, Any]:
         raise Invalid("The body is nested too deeply.") from None
     if not isinstance(value, dict):
         raise Invalid("The body must be a JSON object.")
+    if too_much := excess(value):
+        raise Invalid(f"The body holds {too_much}.")
     return value
 
 
@@ -60,9 +65,7 @@ async def read_form(request: web.Request) -> tuple[dict[str, str], list[Attachme
     fields, files = dict[str, str](), list[Attachment]()
     in_all = TooLarge(f"A message takes {MOST_FILES} files, of {LARGEST_IN_ALL >> 20} MB in all.")
     try:
-        async for part in await request.multipart():
-            if not isinstance(part, BodyPartReader) or len(fields) > 20:
-                raise Invalid("The form is nested, or has too many fields.")
+        async for part in form_parts(request, MOST_PARTS):
             data, limit = bytearray(), LARGEST_FILE if part.filename else LARGEST_BODY
             while chunk := await part.read_chunk(1 << 16):
                 data += chunk
@@ -78,6 +81,14 @@ async def read_form(request: web.Request) -> tuple[dict[str, str], list[Attachme
     except (ValueError, AssertionError, HttpProcessingError) as error:
         raise Invalid(f"The form cannot be read: {error}") from None
     return fields, files
+
+
+async def form_parts(request: web.Request, most: int) -> AsyncIterator[BodyPartReader]:
+    count = 0
+    async for part in await request.multipart():
+        if not isinstance(part, BodyPartReader) or (count := count + 1) > most:
+            raise Invalid(f"The form is nested, or has too many fields: the limit is {most}.")
+        yield part
 
 
 async def _given(data: bytes) -> bytes:

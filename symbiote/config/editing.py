@@ -23,6 +23,7 @@ from symbiote.core.redact import Redactor
 Edit = Callable[[Any], Any]
 """From the masked settings to an edited copy."""
 TRIES = 30
+LONGEST = 200_000
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ class SettingsFile:
             texts = found[0] if same else json_bytes(written).decode(), env_text.encode().decode()
         except UnicodeEncodeError:
             raise Invalid("A value is not valid Unicode text.") from None
+        if any(len(new) > max(LONGEST, len(old)) for old, new in zip(found, texts, strict=True)):
+            raise Invalid(f"The settings file and .env may each hold {LONGEST:,} characters. This would be more.")
         for name in self.over:
             if written.get(name) != before.get(name):
                 raise Invalid(f"{name}: this run was started with a value that overrides the file's.")

@@ -15,7 +15,7 @@ from symbiote.core.errors import Invalid
 Key = tuple[str | int, ...]
 PART = re.compile(r"""\[?"([^"]+)"\]?|\[?'([^']+)'\]?|\[([^]]+)\]|([^.\[\]]+)""")
 SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-DEEPEST = 32
+DEEPEST, LONGEST_KEY = 32, 1000
 
 
 def dotted(key: Key) -> str:
@@ -102,8 +102,8 @@ class Place:
 
 def locate(text: str, written: Any, channel_model: Callable[[str], type[BaseModel] | None]) -> Place:
     """A name with dots needs quotes only where neither the file nor the model shows where it ends."""
-    parts = [next(filter(None, match.groups())) for match in PART.finditer(text.strip())]
-    if not parts or len(parts) > DEEPEST:
+    parts = [next(filter(None, match.groups())) for match in PART.finditer(text[:LONGEST_KEY].strip())]
+    if not parts or len(parts) > DEEPEST or len(text) > LONGEST_KEY:
         raise Invalid("Give a key, such as budget.dailyUsd or providers.0.model.")
     key: Key = ()
     kind: Any = Settings

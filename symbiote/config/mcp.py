@@ -181,4 +181,4 @@ def read_servers(value: Any) -> dict[str, McpServerSettings]:
 
 
 def _resembles(key: str, known: list[str]) -> bool:
-    return bool(difflib.get_close_matches(key.lower(), [each.lower() for each in known], cutoff=0.72))
+    return bool(difflib.get_close_matches(key[:100].lower(), [each.lower() for each in known], cutoff=0.72))

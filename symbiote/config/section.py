@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from symbiote.core.errors import Invalid
 
+MOST_PROBLEMS = 20
 S = TypeVar("S", bound=BaseModel)
 
 
@@ -30,8 +31,8 @@ class Section(BaseModel):
             known = [field.alias or name for name, field in cls.model_fields.items()]
             for key in value:
                 if key not in known:
-                    nearest = difflib.get_close_matches(to_camel(key), known, n=1, cutoff=0)
-                    raise ValueError(f'unknown key "{key}". The nearest valid one is "{nearest[0]}"')
+                    nearest = difflib.get_close_matches(to_camel(key[:100]), known, n=1, cutoff=0)
+                    raise ValueError(f'unknown key "{key[:100]}". The nearest valid one is "{nearest[0]}"')
         return value
 
 
@@ -41,7 +42,7 @@ def validate(kind: type[S], value: Any, *under: str) -> S:
         return kind.model_validate(value)
     except ValidationError as error:
         problems = []
-        for each in error.errors():
+        for each in error.errors(include_url=False, include_context=False, include_input=False)[:MOST_PROBLEMS]:
             path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in (*under, *each["loc"]))
             cause = "should be an object, {…}" if each["type"] == "model_type" else each["msg"]
             cause = cause.removeprefix("Value error, ").removeprefix("Input ")

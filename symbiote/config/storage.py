@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from symbiote.config.section import Section
 
 _URL = re.compile(r"postgres(?:ql)?://(?:(?P<login>[^@/]*)@)?[^@?]*(?:\?(?P<query>.*))?")
-_PAIR = re.compile(r"\s*(\w+)\s*=\s*(?:'((?:\\.|[^\\'])*)'|((?:\\.|[^\\\s'])(?:\\.|[^\\\s])*+))")
+_PAIR = re.compile(r"(?<!\w)(\w++)\s*+=\s*+(?:'((?:\\.|[^\\'])*)'|((?:\\.|[^\\\s'])(?:\\.|[^\\\s])*+))")
 
 
 class StorageSettings(Section):

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from typing_extensions import TypedDict
 
+from symbiote.core.errors import Invalid
 from symbiote.core.memory import FORGOTTEN
 from symbiote.core.text import shorten
 
@@ -17,6 +18,7 @@ STAYS = (
     "Files in the workspace, their checkpoints, backups, and what a model provider or chat service keeps "
     "are not touched."
 )
+LONGEST_PHRASE = 2000
 FILLERS = frozenset({"a", "about", "an", "is", "my", "of", "please", "that", "the"})
 SHORTEST_QUOTE = 12  # A shorter text, such as "yes", turns up by chance.
 
@@ -25,6 +27,8 @@ class Words:
     """Whole words in any order and case, so that forgetting "cat" leaves "education"."""
 
     def __init__(self, phrase: str = "") -> None:
+        if len(phrase) > LONGEST_PHRASE:
+            raise Invalid(f"Name what you mean in at most {LONGEST_PHRASE:,} characters.")
         given = [word for each in phrase.casefold().split() if (word := each.strip("\"'“”‘’.,;:!?()"))]
         self.phrase = phrase
         self._words = [word for word in given if word not in FILLERS] or given

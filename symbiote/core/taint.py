@@ -1,6 +1,9 @@
 """Untrusted text: how it is shown to the model, and which links in a text count as given."""
 
 import re
+from itertools import islice
+
+MOST_LINKS = 1000
 
 # Controls, zero-width and direction marks, tags and variation selectors: all can hide words from a human reader.
 _INVISIBLE = re.compile(
@@ -33,7 +36,8 @@ def stub(what: str, stub_id: int) -> str:
 def links_in(text: str) -> set[str]:
     """The URLs that a person typed, with or without a scheme, and with or without the punctuation after them."""
     found = set()
-    for link in _LINK.findall(text) if "." in text or "://" in text else ():
+    for match in islice(_LINK.finditer(text), MOST_LINKS) if "." in text or "://" in text else ():
+        link = match[0]
         forms = {link, link.rstrip(".,;:!?'*_"), link.rstrip(".,;:!?'*_)]}")}
         schemes = ("",) if "://" in link else ("https://", "http://")
         found |= {plain_link(scheme + form) for scheme in schemes for form in forms}

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from symbiote.agent.runtime.agent import Agent, Chore
 from symbiote.api.guard import EVERY_ADDRESS
+from symbiote.api.parsing import LONGEST_LINE
 from symbiote.api.push import Push
 from symbiote.api.server import make_app
 from symbiote.config.live import LiveSettings
@@ -106,7 +107,14 @@ class Daemon:
     async def _listen(self) -> None:
         host, port = self.config.settings.web_host, self.config.settings.web_port
         # No access log: the sign-in link holds the token. A client that hangs up ends its handler, not its turn.
-        runner = web.AppRunner(make_app(self.services), access_log=None, handler_cancellation=True, shutdown_timeout=1)
+        runner = web.AppRunner(
+            make_app(self.services),
+            access_log=None,
+            max_line_size=LONGEST_LINE,
+            max_field_size=LONGEST_LINE,
+            handler_cancellation=True,
+            shutdown_timeout=1,
+        )
         await runner.setup()
         self._stops.push_async_callback(runner.cleanup)
         try:

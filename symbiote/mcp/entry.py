@@ -19,7 +19,13 @@ ORDINARY = re.compile(r"[A-Za-z][a-z]{0,14}|[\d.]{1,10}|(~?/|[A-Z]:\\)[^+=]*|(ap
 
 def resolve(server: str, entry: McpServerSettings, config: Config) -> McpServerSettings:
     """Raises Invalid if the entry names something that is not there."""
+    try:
+        return _resolved(server, entry, config)
+    except (ValueError, RuntimeError) as error:  # An open quote, a null byte, or ~ with an unknown user.
+        raise Invalid(f"Its command or one of its paths cannot be read: {error}") from None
 
+
+def _resolved(server: str, entry: McpServerSettings, config: Config) -> McpServerSettings:
     def look_up(match: re.Match[str]) -> str:
         if match[1] == "input":
             raise Invalid(f"{match[0]} is an editor's prompt. Write ${{NAME}}, and put NAME=… in {config.home.env}.")

@@ -20,6 +20,7 @@ from symbiote.providers.table import find_row
 
 FIRST_REST, LONGEST_REST = 15.0, 300.0
 REMOTE_BEGIN_SECONDS = 120
+LARGEST_REPLY = 2 * 2**20
 LAST_RESORT = 3  # With nobody to turn to, a silence is borne this many times as long.
 SHORT_LIMIT = 65  # A limit by the minute passes within so many seconds.
 UNSEEN_TOKENS_A_SECOND = 500  # The most that a model is taken to write without showing it.
@@ -135,6 +136,7 @@ class Link:
         def on_text(text: str) -> None:
             nonlocal written, heard, due
             written, heard = written + len(text.encode(errors="replace")), True
+            _check_size(written)
             if clock() >= due and not stall.expired():  # A new timer for every piece would be dear.
                 due = clock() + self._stall_seconds / 10
                 stall.reschedule(due + self._stall_seconds * (1 if hurry else LAST_RESORT))
@@ -149,6 +151,7 @@ class Link:
             async with asyncio.timeout(REMOTE_BEGIN_SECONDS if hurry and not self._tariff.local else None) as stall:
                 reply = await ask(self.provider, request, on_text)
             written += sum(len(call.arguments) for call in reply.message.calls)
+            _check_size(written)
             usage = reply.usage if reply.usage.input_tokens or reply.usage.usd is not None else None
         except TimeoutError:
             raise ProviderError("The answer stalled.") from None
@@ -208,3 +211,9 @@ def _is_nearby(url: str) -> bool:
         return not ipaddress.ip_address(host).is_global
     except ValueError:
         return "." not in host or host.endswith((".local", ".lan", ".internal", ".localhost", ".home.arpa", ".ts.net"))
+
+
+def _check_size(written: int) -> None:
+    """A server may ignore the limit of tokens that it was given."""
+    if written > LARGEST_REPLY:
+        raise ProviderError(f"The answer is larger than the limit of {LARGEST_REPLY >> 20} MB.")

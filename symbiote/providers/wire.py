@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
 from symbiote.core.messages import AssistantMessage, Image, ToolCall
-from symbiote.core.models import ModelRequest
+from symbiote.core.models import ModelRequest, ProviderError
 
+LARGEST_STREAM = 100 * 2**20
 T = TypeVar("T")
 Json = dict[str, Any]
 
@@ -64,8 +65,11 @@ class Rendered(Generic[T]):
 
 async def read_stream(response: Any, parse: Callable[[bytes], Iterable[T]], read: Callable[[T], None]) -> None:
     """Read an httpx or httpx2 response to the very end, so that the connection can be used again."""
+    size = 0
     try:
         async for chunk in response.aiter_bytes():
+            if (size := size + len(chunk)) > LARGEST_STREAM:
+                raise ProviderError(f"The answer's stream is larger than the limit of {LARGEST_STREAM >> 20} MB.")
             for item in parse(chunk):
                 read(item)
         for item in parse(b"\n"):  # The last line may have no end.

@@ -21,6 +21,7 @@ KINDS = {
     "every_days": "everyDays",
     "every_minutes": "everyMinutes",
 }
+LONGEST_CRON = 500
 BOUNDS = {"day_of_month": 31, "every_days": 3660, "every_minutes": 5_270_400}
 SHORTHANDS = ("@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually")
 HOW = "Say when: at, inMinutes, cron, everyMinutes, or time (daily; add days, dayOfMonth or everyDays for less often)."
@@ -72,7 +73,7 @@ def check_cron(line: str) -> str:
     from croniter import croniter
 
     line = " ".join(line.split())
-    if len(line) > 500 or not (len(line.split()) == 5 or line in SHORTHANDS):
+    if len(line) > LONGEST_CRON or not (len(line.split()) == 5 or line in SHORTHANDS):
         raise Invalid(f'cron: "{shorten(line, 60)}" should have five fields: minute, hour, day, month, weekday.')
     line = re.sub(r"(?i)\b0*(\w+)-0*\1\b(/\d+)?", r"\1", line)  # croniter takes 9-9 to mean every hour.
     try:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from symbiote.config.settings import ToolSettings
 from symbiote.core.errors import Invalid
+from symbiote.core.json_text import excess
 from symbiote.core.messages import CUT_ARGUMENTS, ToolCall
 from symbiote.core.models import ToolSpec
 from symbiote.core.people import OWNER, Person
@@ -201,7 +202,7 @@ class Toolbox:
 
 
 def _nearest(name: str, names: Iterable[str], count: int) -> str:
-    close = difflib.get_close_matches(name.lower(), list(names), count, cutoff=0)
+    close = difflib.get_close_matches(name[:100].lower(), list(names), count, cutoff=0)
     return f" Nearest: {', '.join(close)}." if close else ""
 
 
@@ -215,4 +216,6 @@ def _parse(tool: Tool, arguments: object) -> dict[str, Any]:
         return {}
     if not isinstance(arguments, dict):
         raise ToolError(f"The arguments for {tool.name} must be a JSON object that names each parameter.")
+    if too_much := excess(arguments):
+        raise ToolError(f"The arguments for {tool.name} hold {too_much}. Send less at once.")
     return coerced(arguments, tool.spec.parameters)

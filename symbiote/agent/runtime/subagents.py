@@ -110,7 +110,7 @@ class SubAgentChannel:
 
 def _labelled(message: Inbound, writer: Session, tainted: bool = False) -> Inbound:
     """The taint and the hop count go along, and of the links only those that the writer did not compose."""
-    links = links_in(message.text) & writer.state.history.links
+    links = links_in(message.text) & writer.state.history.links.keys()
     cause = writer.state.turn or writer.state.first
     untrusted = tainted or writer.state.tainted  # A call made from code may have seen more than its session has.
     return replace(message, untrusted=untrusted, links=tuple(sorted(links)), hops=cause.hops if cause else 0)

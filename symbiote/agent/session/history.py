@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from symbiote.agent.session.stubs import Fold, Marked, PutAway
 from symbiote.core.events import Summary
@@ -15,6 +16,7 @@ NOT_RUN = "Not run: the turn ended first."
 UNKNOWN = "Interrupted: the outcome is unknown. It may have taken effect, so check before you repeat it."
 BYTES_PER_TOKEN = 4
 MOST_SOURCES = 20
+MOST_LINKS = 10_000
 FRAME_BYTES, IMAGE_BYTES = 40, 1600 * BYTES_PER_TOKEN
 
 
@@ -32,7 +34,7 @@ class History:
     """The ids of the facts in this chat's system prompt."""
     profile_due: bool = True
     """The history is new or has just been compacted, so changing the system prompt spoils no cache."""
-    links: set[str] = field(default_factory=set)
+    links: dict[str, None] = field(default_factory=dict)
     """URLs that the model did not compose: they stood in a private chat's messages or in fetched content."""
     tainted: bool = False
     """Some message may hold an outsider's words."""
@@ -79,6 +81,13 @@ class History:
             message = replace(message, untrusted=True) if self.tainted else message
             self.calls = {call.id: call for call in message.calls}
         self._append(message, mark)
+
+    def add_links(self, links: Iterable[str]) -> None:
+        """Those that have not been seen for longest make room."""
+        for link in sorted(links):
+            self.links[link] = self.links.pop(link, None)
+        for link in list(islice(self.links, max(0, len(self.links) - MOST_LINKS))):
+            del self.links[link]
 
     def finish(self, result: ToolMessage) -> None:
         self.results[result.call_id] = result

@@ -6,6 +6,8 @@ from itertools import accumulate
 
 FEWEST_WORDS = 4
 """A shorter sentence, such as "Yes.", may mean something else in another place."""
+MOST_PAIRS = 200_000
+"""Each piece of the reply is compared with each that was sent, so a longer one is said whole."""
 _CODE = r"```.*?(?:```|\Z)"
 _TABLE = r"(?:^\|[^\n]*\n?)+"
 _LIST_MARK = r"(?:\d{1,3}[.)]|[-+*•]) +"
@@ -24,8 +26,10 @@ def unsaid(reply: str, sent: Sequence[str]) -> str:
     said, edges = "".join(known), {0, *accumulate(map(len, known))}
     pieces = _pieces(reply)
     words = list(map(_words, pieces))
-    if all(each in known for each in words):
+    if set(words) <= set(known):
         return ""
+    if len(words) * len(known) > MOST_PAIRS:
+        return reply.strip()
     kept: list[str] = []
     at = 0
     while at < len(pieces):

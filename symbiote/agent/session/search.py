@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from symbiote.agent.session.store import SessionStore
 from symbiote.agent.session.views import Listing, said
+from symbiote.core.errors import Invalid
 from symbiote.core.text import shorten
 
 # The marks that people leave out when they type. The vowel signs of Indic scripts and Thai are letters, and stay.
@@ -18,13 +19,16 @@ _OPTIONAL = re.compile(
     "\u00ad\u200b-\u200f\ufe0e\ufe0f]"  # what cannot be seen
 )
 _SPELLINGS = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th", "’": "'"}
+MOST_WORDS = 32
 LEAD = 30
 LONGEST_MATCH = 160
 
 
 def search(sessions: SessionStore, among: Iterable[Listing], query: str) -> list[Listing]:
     """Those that hold every word, in their id, title or messages. It only reads, so it may run in a thread."""
-    words = _folded(query).split()
+    words = list(dict.fromkeys(_folded(query).split()))
+    if len(words) > MOST_WORDS:
+        raise Invalid(f"A search of chats takes up to {MOST_WORDS} words.")
     return [hit for each in among if (hit := _matching(sessions, each, words))]
 
 

@@ -29,9 +29,9 @@ def show_message(
         outsider, source = True, message.input_source or "a job's input"
     if message.earlier:
         history.add(UserMessage(message.earlier, untrusted=outsider, source=source), accepted.seq)
-    history.links.update(message.links)
+    history.add_links(message.links)
     if not message.untrusted and (message.sender.is_owner or not message.chat.shared):
-        history.links |= links_in(message.text)
+        history.add_links(links_in(message.text))
     holder = history.holder(message.quoted) if message.quoted else None
     forwarded = bool(message.quoted) and not holder  # Or a link's preview.
     own = message
@@ -68,7 +68,7 @@ def show_result(history: History, turn: Turn | None, event: ev.ToolFinished) -> 
             turn.sources += sources
     if event.call_id in history.calls:
         text, source = (fenced(text, event.tool), sources[0]) if untrusted else (text, "")
-        history.links.update(map(plain_link, event.links))
+        history.add_links(map(plain_link, event.links))
         result = ToolMessage(event.call_id, event.tool, text, event.failed, images, untrusted, source, private)
         if turn:
             turn.progress.note(history.calls[event.call_id], result, history.marks[-1])

@@ -110,7 +110,7 @@ class ToolExecutor:
             bound = outer.use(Toolbox).bind(call, outer.sender)
             if bound.tool.name == "execute_code":
                 raise ToolError("Code cannot call execute_code.")
-            standing = self._standings.of(session, turn, nest.links | session.state.history.links)
+            standing = self._standings.of(session, turn, nest.links.union(session.state.history.links))
             verdict = await self.policy.judge(bound, context, standing)
             if verdict.concerns:
                 reason = verdict.concerns[0].reason
@@ -135,7 +135,7 @@ class ToolExecutor:
         bound = self.agents.of(session).toolbox.bind(call, turn.opener.sender)
         if call.id in state.history.started and not bound.tool.traits.replay:
             raise ToolError(UNKNOWN)
-        standing = self._standings.of(session, turn, state.history.links)
+        standing = self._standings.of(session, turn, state.history.links.keys())
         verdict = await self.policy.judge(bound, self._context(session, turn, call), standing)
         _check_not_forgotten(session, call.id)
         if verdict.reach.in_owners_name and decision == "approved":

@@ -20,7 +20,7 @@ from symbiote.core.errors import Invalid, SymbioteError
 MEDIA = ("m.image", "m.file", "m.audio", "m.video")
 ADDRESS = re.compile(r"mxc://(\w[\w.:-]*|\[[0-9a-fA-F:]+\](?::\d+)?)/([\w-]+)", re.ASCII)
 FALLBACK = re.compile(r"> (?:\* )?<@.*\n(?:>.*\n)*\n?")
-PILL = re.compile(r"""<a href=["']https://matrix\.to/#/([^"'?<]+)[^<>]*>([^<]*)</a>""")
+PILL = re.compile(r"""<a href=["']https://matrix\.to/#/([^"'?<>]++)[^<>]*+>([^<]*)</a>""")
 
 
 async def translate(client: Client, event: Event, place: Place, name: str) -> Incoming | None:
@@ -80,7 +80,7 @@ def _our_names(content: Content, me: str, shown: str | None) -> list[str]:
     pills = [html.unescape(label) for target, label in PILL.findall(own_words) if unquote(target) == me]
     listed = bool(content.mentions and me in content.mentions.user_ids)
     typed = re.match(rf"{re.escape(me)}(?![\w.-])", content.body)
-    return list(filter(None, dict.fromkeys([me, *pills, shown]))) if pills or listed or typed else []
+    return list(filter(None, dict.fromkeys([me, *pills[:10], shown]))) if pills or listed or typed else []
 
 
 def _as_command(text: str) -> str:
