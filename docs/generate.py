@@ -3,6 +3,9 @@
 import importlib
 import inspect
 import json
+import pkgutil
+import re
+import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from types import NoneType
@@ -149,6 +152,31 @@ def _commands(context: click.Context) -> Iterator[str]:
         yield from _commands(click.Context(command.get_command(context, name), context, name))
 
 
+def limits_page() -> str:
+    """Each `{module.NAME}` in limits.toml becomes that constant, and each `{setting.key}` that setting's default."""
+    blocks = []
+    for heading, rows in tomllib.loads(Path(__file__).with_name("limits.toml").read_text(encoding="utf-8")).items():
+        lines = [_row(what, *(re.sub(r"\{(.+?)\}", _figure, each) for each in cells)) for what, cells in rows.items()]
+        blocks += [f"## {heading}", "\n".join(["| What | Limit | Past the limit |", "|---|---|---|", *lines])]
+    return "\n\n".join(blocks)
+
+
+def _figure(found: re.Match[str]) -> str:
+    name, _, unit = found[1].partition(" ")
+    if name.startswith("setting."):
+        key = name.removeprefix("setting.")
+        section, field = key.split(".")
+        return f"{Settings().model_dump()[section][field]:,}{f' {unit}'.rstrip()} (`{key}`)"
+    name, _, role = name.partition(":")
+    value = pkgutil.resolve_name(f"symbiote.{name}")
+    value = value[role] if role else value
+    if unit == "MB":
+        value //= 2**20 if value % 2**20 == 0 else 10**6
+    elif unit == "million":
+        value //= 10**6
+    return f"{value:,} {unit}".strip()
+
+
 def _row(*cells: str) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
@@ -158,6 +186,7 @@ PAGES: dict[str, Callable[[], str]] = {
     "api.md": routes_table,
     "configuration.md": configuration_page,
     "cli.md": cli_page,
+    "limits.md": limits_page,
 }
 
 
