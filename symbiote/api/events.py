@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 
 from aiohttp import web
@@ -15,10 +15,11 @@ from symbiote.agent.session.store import opening
 from symbiote.agent.session.views import Listing
 from symbiote.agent.session.watchers import Feed
 from symbiote.agent.turn.compactor import Compactor
+from symbiote.api.markup import MARKUP, Markup, as_written
 from symbiote.api.parsing import Query, Whole
 from symbiote.api.routing import Routes
 from symbiote.api.sessions import listing, may_see, visible_journal
-from symbiote.api.wire import Events, EventStream, caller, camel_fields, use
+from symbiote.api.wire import Events, EventStream, Json, caller, camel_fields, use
 from symbiote.config.section import validate
 from symbiote.core import events as ev
 from symbiote.core.asides import is_filler
@@ -29,6 +30,9 @@ from symbiote.storage.system import Rating, Rewritten, System
 
 routes = Routes(who="agent token")
 PING_SECONDS = 20
+RENDER_SECONDS = 10
+"""For one page. What is left after that is shown as it was written."""
+EVENTS_AT_ONCE = 100
 FRAME_SECONDS, FRAME_CHARACTERS = 0.07, 40_000
 """A draft is sent whole, so a long one is sent less often: about so many characters a second."""
 
@@ -54,16 +58,16 @@ class Timeline(TypedDict):
 
 
 @routes.get("/api/v1/sessions/{id}/timeline")
-async def timeline(request: web.Request, query: TimelineQuery) -> Timeline:
+async def timeline(request: web.Request, query: TimelineQuery) -> Json[Timeline]:
     """The events of the last `limit` messages or so before the event `before`, in whole turns, with answers as HTML."""
     journal = _readable_journal(request)
     person = caller(request)
     revision, ratings = _revision(request), use(request, System).rows(Rating)
     page, more = await asyncio.to_thread(lambda: _page(journal.backwards(), query.before, query.limit))
-    shown = await asyncio.to_thread(lambda: [{"type": each.name, **_with_html(_for(person, each))} for each in page])
+    shown = await _shown(request.app[MARKUP], person, page)
     session = use(request, Agent).loaded.get(request.match_info["id"])
     recalled = [each.id for event in page if isinstance(event, ev.ContextAttached) for each in event.recalled]
-    return {
+    answer: Timeline = {
         "session": listing(request, journal),
         "events": shown,
         "more": more,
@@ -71,6 +75,7 @@ async def timeline(request: web.Request, query: TimelineQuery) -> Timeline:
         "revision": revision,
         "helpful": {each: ratings[each].helpful for each in recalled if each in ratings},
     }
+    return await asyncio.to_thread(Json, answer)
 
 
 @routes.get("/api/v1/sessions/{id}/events", long_lived=True)
@@ -81,16 +86,17 @@ async def events(request: web.Request, query: EventsQuery) -> Events:
     first = opening(journal)
     last_seen = request.headers.get("Last-Event-ID")
     after = validate(EventsQuery, {"after": last_seen}).after if last_seen else query.after
-    stream = _Stream(caller(request), query.html)
+    stream = _Stream(caller(request), request.app[MARKUP], query.html)
     with agent.watchers.watch(session_id) as feed:
-        past: list[ev.Live] = [*(() if after is None else journal.since(after)), ev.Reset()]
-        if query.revision not in (None, _revision(request)):
-            past.insert(0, ev.Erased())
-        if (session := agent.loaded.get(session_id)) and session.draft:
-            past.append(ev.Delta(session.draft))
+        erased = [] if query.revision in (None, _revision(request)) else [ev.Erased()]
+        draft = [ev.Delta(session.draft)] if (session := agent.loaded.get(session_id)) and session.draft else []
+        past: list[ev.Live] = [*erased, *await _past(journal, after), ev.Reset(), *draft]
         async with stream.open(request):
-            for each in past:
+            for count, each in enumerate(past, 1):
                 await stream.show(each)
+                if count % EVENTS_AT_ONCE == 0:
+                    await asyncio.sleep(0)  # Writing to a quick reader never waits.
+            past.clear()
             while item := await stream.wait(feed):
                 first = first or opening(agent.sessions.journal(session_id))
                 if first and not may_see(request, first):  # It was empty, and somebody else began it.
@@ -102,9 +108,9 @@ async def events(request: web.Request, query: EventsQuery) -> Events:
 class _Stream(EventStream):
     """With `html`, the answer so far is sent whole and rendered, as `draft`, in place of `delta` and `reset`."""
 
-    def __init__(self, reader: Person, html: bool) -> None:
+    def __init__(self, reader: Person, markup: Markup, html: bool) -> None:
         super().__init__()
-        self._reader, self._html, self._draft = reader, html, ""
+        self._reader, self._render, self._html, self._draft = reader, markup.render, html, ""
         self._stale, self._next_frame = False, 0.0
 
     async def show(self, item: ev.Live) -> None:
@@ -115,7 +121,7 @@ class _Stream(EventStream):
             if isinstance(item, ev.TurnEnded) or (isinstance(item, ev.ModelReplied) and item.message.calls):
                 self._draft, self._stale = "", False
             rendered = self._html and isinstance(item, ev.ReplyQueued | ev.Sent | ev.ModelReplied)
-            await self.send(item.name, await asyncio.to_thread(_with_html, item) if rendered else item, item.seq)
+            await self.send(item.name, await _with_html(item, self._render) if rendered else item, item.seq)
         elif self._html:
             self._draft, self._stale = self._draft + item.text if isinstance(item, ev.Delta) else "", True
         else:
@@ -134,9 +140,18 @@ class _Stream(EventStream):
         await (self.send("ping", {}) if self._html else self.response.write(b": ping\n\n"))
 
     async def _send_draft(self) -> None:
-        await self.send("draft", {"html": await asyncio.to_thread(_render, self._draft)})
+        began = time.monotonic()
+        await self.send("draft", {"html": await self._render(self._draft)})
         self._stale = False
-        self._next_frame = time.monotonic() + max(FRAME_SECONDS, len(self._draft) / FRAME_CHARACTERS)
+        now = time.monotonic()  # A draft that is slow to render leaves the renderer free for half the time.
+        self._next_frame = now + max(FRAME_SECONDS, len(self._draft) / FRAME_CHARACTERS, now - began)
+
+
+async def _past(journal: Log, after: int | None) -> list[ev.Event]:
+    """Up to this instant: what is appended while the thread reads comes through the feed."""
+    if after is None or not (last := next(journal.backwards(), None)) or last.seq <= after:
+        return []
+    return [each for each in await asyncio.to_thread(journal.since, after) if each.seq <= last.seq]
 
 
 def _revision(request: web.Request) -> float:
@@ -177,17 +192,26 @@ def _for(reader: Person, event: ev.Event) -> ev.Event:
     return replace(event, state=()) if isinstance(event, ev.ToolFinished) and not reader.is_owner else event
 
 
-def _with_html(event: ev.Event) -> dict[str, object]:
+async def _shown(markup: Markup, reader: Person, page: list[ev.Event]) -> list[dict[str, object]]:
+    give_up = time.monotonic() + RENDER_SECONDS
+
+    async def render(markdown: str) -> str:
+        return await markup.render(markdown) if time.monotonic() < give_up else as_written(markdown)
+
+    shown = []
+    for count, event in enumerate(reversed(page), 1):  # The newest matter most.
+        shown.append({"type": event.name, **await _with_html(_for(reader, event), render)})
+        if count % EVENTS_AT_ONCE == 0:
+            await asyncio.sleep(0)
+    return shown[::-1]
+
+
+async def _with_html(event: ev.Event, render: Callable[[str], Awaitable[str]]) -> dict[str, object]:
     fields = camel_fields(event)
     if isinstance(event, ev.ModelReplied):  # Only filler is shown here; its other words come with the reply.
         text = spoken(event.message.text) if event.message.calls and is_filler(event.message.text) else ""
-        return fields | {"message": {"text": text, "calls": event.message.calls}, "html": _render(text)}
+        return fields | {"message": {"text": text, "calls": event.message.calls}, "html": await render(text)}
     if isinstance(event, ev.ReplyQueued):
-        return fields | {"text": event.shown, "html": _render(event.shown), "partialHtml": _render(event.partial)}
-    return fields | {"html": _render(event.text)} if isinstance(event, ev.Sent) else fields
-
-
-def _render(markdown: str) -> str:
-    from symbiote.api.markup import render
-
-    return render(markdown)
+        html, partial = await render(event.shown), await render(event.partial)
+        return fields | {"text": event.shown, "html": html, "partialHtml": partial}
+    return fields | {"html": await render(event.text)} if isinstance(event, ev.Sent) else fields

@@ -1,47 +1,79 @@
-"""Markdown as HTML that can do nothing: no script, no style, and nothing that loads."""
+"""Markdown as HTML, made in a process of its own: a parser's regular expression would hold the GIL, in any thread."""
 
-from collections.abc import Sequence
+import asyncio
+import json
+import logging
+from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
 from html import escape
 
-import nh3
-from markdown_it import MarkdownIt
-from markdown_it.renderer import RendererHTML
-from markdown_it.token import Token
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import get_lexer_by_name
-from pygments.util import ClassNotFound
+from aiohttp import web
 
-LONGEST, LONGEST_HIGHLIGHTED = 100_000, 10_000  # Past these, parsers' worst cases would hold up the daemon.
-TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul"
+from symbiote.security.children import child_process, python_module
+
+log = logging.getLogger(__name__)
+LONGEST = 100_000
+LONGEST_ANSWER = 64 << 20
+SECONDS, IDLE_SECONDS = 10, 600
+Job = tuple[str, asyncio.Future[str]]
 
 
-def _code(code: str, language: str, _attributes: str) -> str:
-    try:
-        lexer = get_lexer_by_name(language, stripnl=False)
-    except ClassNotFound:
-        return ""
-    return highlight(code, lexer, HtmlFormatter(nowrap=True)) if len(code) <= LONGEST_HIGHLIGHTED else ""
+def as_written(markdown: str) -> str:
+    return f"<pre>{escape(markdown)}</pre>" if markdown else ""
 
 
-def _image(renderer: RendererHTML, tokens: Sequence[Token], at: int, *_: object) -> str:
-    """A link, since loading a picture tells its host whatever the address holds."""
-    return f'<a href="{escape(str(tokens[at].attrs["src"]))}">[picture: {escape(tokens[at].content or "open")}]</a>'
+class Markup:
+    """Texts take turns. The worker starts with the first, and ends when none has come for a while."""
+
+    def __init__(self) -> None:
+        self._jobs = asyncio.Queue[Job]()
+        self._serving: asyncio.Task[None] | None = None
+
+    async def render(self, markdown: str) -> str:
+        if not markdown or len(markdown) > LONGEST:
+            return as_written(markdown)
+        self._serving = self._serving or asyncio.create_task(self._serve())
+        self._jobs.put_nowait((markdown, html := asyncio.get_running_loop().create_future()))
+        return await html
+
+    async def close(self, _: web.Application) -> None:
+        if self._serving:
+            self._serving.cancel()
+            await asyncio.wait([self._serving])
+
+    async def _serve(self) -> None:
+        command = python_module("symbiote.api.markup_worker")
+        while True:
+            markdown, html = await self._jobs.get()
+            try:
+                async with child_process(command, stdin=PIPE, stdout=PIPE, limit=LONGEST_ANSWER) as worker:
+                    while True:
+                        if not html.done():
+                            _settle(html, await _ask(worker, markdown) or as_written(markdown))
+                        if not (job := await self._next()):
+                            break
+                        markdown, html = job
+            except (OSError, ValueError) as error:  # also a timeout, or a worker that died
+                log.warning("A text is shown as it was written, since it could not be rendered: %r", error)
+                _settle(html, as_written(markdown))
+
+    async def _next(self) -> Job | None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(IDLE_SECONDS):
+                return await self._jobs.get()
+        return None
 
 
-_parser = MarkdownIt("gfm-like", {"html": False, "breaks": True, "highlight": _code})
-assert _parser.linkify
-_parser.linkify.set({"fuzzy_link": False})  # or notes.md would be a link to Moldova
-_parser.add_render_rule("image", _image)
-_cleaner = nh3.Cleaner(
-    tags=set(TAGS.split()),
-    attributes={"a": {"href"}, "span": {"class"}, "code": {"class"}, "ol": {"start"}},
-    url_schemes={"http", "https", "mailto"},
-    url_relative="deny",
-    link_rel="noopener noreferrer nofollow",
-    set_tag_attribute_values={"a": {"target": "_blank"}},
-)
+MARKUP = web.AppKey("markup", Markup)
 
 
-def render(markdown: str) -> str:
-    return f"<pre>{escape(markdown)}</pre>" if len(markdown) > LONGEST else _cleaner.clean(_parser.render(markdown))
+async def _ask(worker: Process, markdown: str) -> str:
+    assert worker.stdin and worker.stdout
+    async with asyncio.timeout(SECONDS):
+        worker.stdin.write(json.dumps(markdown).encode() + b"\n")
+        return str(json.loads(await worker.stdout.readline()))
+
+
+def _settle(html: asyncio.Future[str], value: str) -> None:
+    if not html.done():  # Its reader may have left.
+        html.set_result(value)

@@ -43,9 +43,11 @@ from symbiote.api import (
     usage,
 )
 from symbiote.api.guard import Guard, TooOften, Unauthorized
+from symbiote.api.markup import MARKUP, Markup
 from symbiote.api.openai_wire import shaped_errors
 from symbiote.api.parsing import LARGEST_BODY
 from symbiote.api.routing import ROUTES
+from symbiote.api.slow_readers import drop_slow_readers
 from symbiote.api.wire import CALLER, ONLY_AGENT, SERVICES, Json, use
 from symbiote.config.load import Config
 from symbiote.core import errors
@@ -115,6 +117,9 @@ HEADERS = {
 def make_app(services: Mapping[type, Any]) -> web.Application:
     app = web.Application(middlewares=[shaped_errors, _front], client_max_size=LARGEST_BODY)
     app[SERVICES] = services
+    app[MARKUP] = Markup()
+    app.on_cleanup.append(app[MARKUP].close)
+    drop_slow_readers(app)
     app.on_response_prepare.extend([_add_headers, origins.allow])
     app[ROUTES] = {route.serve: route for route in ALL_ROUTES}
     app.add_routes(web.route(route.method, route.path, route.serve) for route in ALL_ROUTES)

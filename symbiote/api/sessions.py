@@ -95,11 +95,12 @@ async def sessions(request: web.Request, query: SessionsQuery) -> Sessions:
 
 
 @routes.get("/api/v1/sessions/{id}/messages")
-async def messages(request: web.Request, query: MessagesQuery) -> Messages:
+async def messages(request: web.Request, query: MessagesQuery) -> Json[Messages]:
     """What people saw, oldest first; with `limit`, only the last so many. `seq` is where the events go on."""
     journal = visible_journal(request)
     seq = next(journal.backwards()).seq
-    return {"messages": list(islice(views.said(journal), query.limit))[::-1], "seq": seq}
+    said = (each for each in views.said(journal) if each.seq <= seq)
+    return await asyncio.to_thread(lambda: Json(Messages(messages=list(islice(said, query.limit))[::-1], seq=seq)))
 
 
 @routes.put("/api/v1/sessions/{id}")
@@ -122,9 +123,11 @@ async def export(request: web.Request, query: FormatQuery) -> Json[Exported] | A
     name = f"{re.sub(r'[^A-Za-z0-9-]', '_', about.id)}.{'json' if as_json else 'md'}"
     response: web.Response
     if as_json:
-        response = Json(Exported(session=about, messages=said))
+        response = await asyncio.to_thread(Json, Exported(session=about, messages=said))
     else:
-        response = web.Response(text=views.as_markdown(about, said), content_type="text/markdown")
+        response = web.Response(
+            text=await asyncio.to_thread(views.as_markdown, about, said), content_type="text/markdown"
+        )
     response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
     return response
 

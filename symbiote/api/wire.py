@@ -4,6 +4,7 @@ import dataclasses
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import cache
 from typing import Annotated, Any, Generic, TypeVar
 
 from aiohttp import web
@@ -87,4 +88,9 @@ def camel_fields(value: object) -> dict[str, Any]:
         return value.model_dump(mode="json")
     if not dataclasses.is_dataclass(value):
         raise TypeError(f"{type(value).__name__} has no JSON form")
-    return {to_camel(field.name): getattr(value, field.name) for field in dataclasses.fields(value)}
+    return {camel: getattr(value, name) for name, camel in _field_names(type(value))}
+
+
+@cache
+def _field_names(kind: Any) -> list[tuple[str, str]]:
+    return [(field.name, to_camel(field.name)) for field in dataclasses.fields(kind)]

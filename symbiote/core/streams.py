@@ -22,10 +22,14 @@ class LineParser:
     """Splits at line feeds alone. HTTP clients' own also split at U+2028, which JSON may hold."""
 
     def __init__(self) -> None:
-        self._pending = b""
+        self._pending: list[bytes] = []
 
     def feed(self, chunk: bytes) -> list[bytes]:
-        *lines, self._pending = (self._pending + chunk).split(b"\n")
+        *lines, rest = chunk.split(b"\n")
+        if lines and self._pending:
+            lines[0], self._pending = b"".join([*self._pending, lines[0]]), []
+        if rest:
+            self._pending.append(rest)
         return lines
 
 

@@ -17,6 +17,7 @@ from symbiote.core.models import ModelReply, ModelRequest, ProviderError
 from symbiote.core.redact import Redactor
 from symbiote.core.text import shorten, well_formed
 from symbiote.providers.choices import Choice, Trial
+from symbiote.providers.pacing import Pacer
 from symbiote.providers.profile import Profile
 from symbiote.providers.reasoning import ROOM, reasoning_choice
 
@@ -131,26 +132,22 @@ class Adapter(ABC):
             raise ProviderError(f"The client could not be set up: {error}") from error
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
-        client, began = await self.prepare(), False
+        client, pacer = await self.prepare(), Pacer(on_text)
         choices = [*self.choices, self.reasoning]
         if request.temperature is not None:
             choices.insert(0, self._temperature)
         trial = Trial(choices)
-
-        def hear(text: str) -> None:
-            nonlocal began
-            began = True
-            on_text(text)
-
         while True:
             if request.temperature is not None and not self._temperature.form:
                 request = replace(request, temperature=None)
             try:
-                return await self._attempt(client, request, hear)
+                return await self._attempt(client, request, pacer.add)
             except ProviderError as error:
-                if began or error.status not in (400, 422) or not (blamed := trial.mend(str(error))):
+                if pacer.began or error.status not in (400, 422) or not (blamed := trial.mend(str(error))):
                     raise
                 log.info("%s refused the request over %s, and is asked another way: %s", self.label, blamed.name, error)
+            finally:
+                pacer.flush()
 
     async def _attempt(self, client: Client, request: ModelRequest, on_text: Callable[[str], None]) -> ModelReply:
         try:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from symbiote.core.messages import AssistantMessage, Reasoning, ToolCall
 from symbiote.core.models import ProviderError, Usage
@@ -24,7 +24,7 @@ STATUSES = {"rate_limit": 429, "quota": 429, "overloaded": 503, "api_key": 401, 
 class PartialCall:
     id: str | None
     name: str = ""
-    arguments: str = ""
+    arguments: list[str] = field(default_factory=list)
 
 
 class Answer:
@@ -37,6 +37,9 @@ class Answer:
         self._calls: list[PartialCall] = []
         self._by_index: dict[int | None, PartialCall] = {}
         self._reasoning: Json = {}
+        self._thoughts: dict[str, list[str]] = {}
+        self._pieces: list[tuple[Json, str, list[str]]] = []
+        """A block of reasoning, its field of text, and that text so far."""
         self._began = self._ended = False
         self.thought = False
         self._finish = ""
@@ -89,15 +92,17 @@ class Answer:
         if name not in self._keep:
             return
         if isinstance(more, str):
-            self._reasoning[name] = self._reasoning.get(name, "") + more
+            self._thoughts.setdefault(name, []).append(more)
             return
         blocks = self._reasoning.setdefault(name, [])
         for piece in more:  # a block of text comes in pieces, its signature last, and has to go back whole
-            field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type", ""))
+            holder = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type", ""))
             last = blocks[-1] if blocks and not blocks[-1].get("signature") else {}
-            if field and all(last.get(key) == piece.get(key) for key in ("type", "index")):
-                text = (last.get(field) or "") + (piece.get(field) or "")
-                last |= {key: value for key, value in piece.items() if value} | {field: text}
+            if holder and all(last.get(key) == piece.get(key) for key in ("type", "index")):
+                if not self._pieces or self._pieces[-1][0] is not last:
+                    self._pieces.append((last, holder, [last.get(holder) or ""]))
+                self._pieces[-1][2].append(piece.get(holder) or "")
+                last |= {key: value for key, value in piece.items() if value}
             else:
                 blocks.append(piece)
 
@@ -110,8 +115,8 @@ class Answer:
             call = self._by_index[index] = PartialCall(call_id)
             self._calls.append(call)
         call.name = call.name or function.get("name") or ""
-        more = function.get("arguments") or ""
-        call.arguments += more if isinstance(more, str) else json.dumps(more)
+        if more := function.get("arguments"):
+            call.arguments.append(more if isinstance(more, str) else json.dumps(more))
 
     def message(self, origin: str) -> AssistantMessage:
         if not self._began:
@@ -121,9 +126,14 @@ class Answer:
         if self._finish == "content_filter":
             raise ProviderError("The service's content filter stopped the answer (content_filter).", 400)
         if self.cut and self._calls and not self._calls[-1].arguments:
-            self._calls[-1].arguments = "{"  # cut off before its arguments, so it must not run as if it had none
-        calls = tuple(ToolCall(well_formed(call.name), well_formed(call.arguments) or "{}") for call in self._calls)
-        reasoning = Reasoning(origin, encode(self._reasoning).decode("utf-8")) if self._reasoning else None
+            self._calls[-1].arguments = ["{"]  # cut before its arguments, and must not run without them
+        calls = tuple(
+            ToolCall(well_formed(call.name), well_formed("".join(call.arguments)) or "{}") for call in self._calls
+        )
+        for block, holder, pieces in self._pieces:
+            block[holder] = "".join(pieces)
+        kept = {name: "".join(pieces) for name, pieces in self._thoughts.items()} | self._reasoning
+        reasoning = Reasoning(origin, encode(kept).decode("utf-8")) if kept else None
         return AssistantMessage(well_formed("".join(self._text)), calls, reasoning)
 
 
@@ -160,8 +170,8 @@ def detail(body: object) -> str:
     if isinstance(body, dict) and (inner := body.get("error") or body.get("message") or body.get("detail")):
         code = body.get("code") if isinstance(body.get("code"), str) else body.get("type")
         upstream = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None  # OpenRouter's
-        words, field = detail(inner), body.get("param")
-        if isinstance(field, str) and field not in words:
-            words += f" [{field}]"
+        words, param = detail(inner), body.get("param")
+        if isinstance(param, str) and param not in words:
+            words += f" [{param}]"
         return words + (f" ({code})" if code else "") + (f" {upstream}" if upstream else "")
     return str(body)

@@ -2,8 +2,10 @@
 
 import io
 import re
+import time
 import zipfile
 from collections.abc import Iterator
+from contextlib import closing
 
 import anydoc
 import pypdfium2
@@ -12,6 +14,8 @@ from symbiote.core.errors import Invalid
 from symbiote.tools.document_marks import is_pdf, scan_mark
 
 SCAN_PIXELS = 1568
+LAYOUT_SECONDS = 3
+"""Of CPU time. The copy of a page holds all that it shares with others, so the rest is read in a cheaper way."""
 LOCKED = "The document is locked with a password, or by DRM. Ask for a copy that is not."
 _SLIDES = "ppt/presentation.xml"
 _SLIDE = re.compile(rb"<(?:\w+:)?sldId\s[^>]*/>")
@@ -59,16 +63,11 @@ def _open_pdf(data: bytes) -> pypdfium2.PdfDocument:
 
 def _pages(pdf: pypdfium2.PdfDocument) -> Iterator[str]:
     """anydoc marks no pages, and refuses a whole file for one scan, so it is given one page at a time."""
+    until = time.process_time() + LAYOUT_SECONDS
     for number, page in enumerate(pdf, 1):
         if pdf.formenv:
             page.flatten()  # What was filled in becomes part of the page.
-        with pypdfium2.PdfDocument.new() as single:
-            single.import_pages(pdf, [number - 1])
-            single.save(out := io.BytesIO())
-        try:
-            text = _markdown(out.getvalue(), "pdf")
-        except (anydoc.NeedsOcrError, anydoc.UnsupportedError, anydoc.MalformedError):
-            text = ""
+        text = _laid_out(pdf, number - 1) if time.process_time() < until else _bare(pdf, number - 1)
         if text:
             yield f"[Page {number}]\n{text}"
         elif next(page.get_objects(), None) is None:
@@ -76,6 +75,22 @@ def _pages(pdf: pypdfium2.PdfDocument) -> Iterator[str]:
         else:  # A scanner may have put the words that it recognised behind the picture.
             yield "\n".join([scan_mark(number), *page.get_textpage().get_text_bounded().splitlines()])
         page.close()
+
+
+def _laid_out(pdf: pypdfium2.PdfDocument, index: int) -> str:
+    with pypdfium2.PdfDocument.new() as single:
+        single.import_pages(pdf, [index])
+        single.save(out := io.BytesIO())
+    try:
+        return _markdown(out.getvalue(), "pdf")
+    except (anydoc.NeedsOcrError, anydoc.UnsupportedError, anydoc.MalformedError):
+        return ""
+
+
+def _bare(pdf: pypdfium2.PdfDocument, index: int) -> str:
+    """Lines without headings or tables. The page is loaded anew, since only that shows a flattened form."""
+    with closing(pdf[index]) as page:
+        return "\n".join(page.get_textpage().get_text_bounded().strip().splitlines())
 
 
 def _slides(data: bytes) -> Iterator[str]:
@@ -90,7 +105,13 @@ def _slides(data: bytes) -> Iterator[str]:
                 copy.writestr(name, deck.read(name))
     if not (slides := list(_SLIDE.finditer(listing))):
         yield _markdown(data, "pptx")
+    until = time.process_time() + LAYOUT_SECONDS
     for number, slide in enumerate(slides, 1):
+        last = number if time.process_time() < until else len(slides)
+        listed = listing[slide.start() : slides[last - 1].end()]
         with zipfile.ZipFile(single := io.BytesIO(rest.getvalue()), "a") as copy:
-            copy.writestr(_SLIDES, listing[: slides[0].start()] + slide[0] + listing[slides[-1].end() :])
-        yield f"[Slide {number}]\n{_markdown(single.getvalue(), 'pptx')}"
+            copy.writestr(_SLIDES, listing[: slides[0].start()] + listed + listing[slides[-1].end() :])
+        mark = f"[Slide {number}]" if last == number else f"[Slides {number} to {last}]"
+        yield f"{mark}\n{_markdown(single.getvalue(), 'pptx')}"
+        if last == len(slides):
+            break

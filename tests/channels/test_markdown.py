@@ -143,3 +143,8 @@ def test_a_question_shows_what_is_held_exactly(held):
     assert visible(*HtmlRenderer().parts(text)).count(held) == 5
     for kind in Renderer, DiscordRenderer, WhatsAppRenderer:
         assert kind().parts(text)[0].count(held) == 5
+
+
+@pytest.mark.parametrize("text", ["- **a**\n" * 20_000, "![" * 30_000, "**a** " + "word " * 60_000], ids=len)
+def test_a_reply_with_too_many_marks_is_sent_as_it_was_written(text):
+    assert "".join("".join(HtmlRenderer().parts(text)).split()) == "".join(text.split())

@@ -8,7 +8,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from symbiote.channels.markdown import tables
 from symbiote.channels.markdown.document import Builder, Document
-from symbiote.channels.markdown.syntax import PARSER
+from symbiote.channels.markdown.syntax import PARSER, TooComplex
 
 MARKS = {"strong_open": "bold", "em_open": "italic", "s_open": "strike"}
 LANGUAGE = re.compile(r"[A-Za-z0-9_+#.-]{1,20}(?!\S)")
@@ -16,14 +16,21 @@ LANGUAGE = re.compile(r"[A-Za-z0-9_+#.-]{1,20}(?!\S)")
 
 def parse(markdown: str, table_width: int | None, can_link: Callable[[str], bool]) -> Document:
     """Tables stay tables if there is no `table_width`. An address that fails `can_link` is written out as text."""
+    try:
+        tokens = PARSER.parse(markdown)
+    except TooComplex:
+        return _as_written(markdown)
     reader = Reader(re.split(r"\r\n?|\n", markdown), table_width, can_link)
-    tokens = PARSER.parse(markdown)
     for token in tokens:  # The tree is of blocks alone: thousands of nested marks would overflow the stack.
         token.meta["inline"], token.children = token.children or [], None
     reader.blocks(SyntaxTreeNode(tokens))
     if (document := reader.out.finish()).text.strip():
         return document
-    out = Builder()  # Marks around nothing, such as a lone "#", were meant as text.
+    return _as_written(markdown)  # Marks around nothing, such as a lone "#", were meant as text.
+
+
+def _as_written(markdown: str) -> Document:
+    out = Builder()
     with out.node("paragraph"):
         out.text(markdown.strip())
     return out.finish()

@@ -9,6 +9,8 @@ from markdown_it.token import Token
 
 DEEPEST = 14
 """Levels of blocks. At 20 the parser would drop the text."""
+LONGEST, MOST_TOKENS, MOST_STEPS = 250_000, 30_000, 50_000
+"""They count work and not time, since a reply must be cut in the same places on every attempt to send it."""
 VERBATIM = re.compile(
     r"""
       \n                                                        # keeps the next line's indentation
@@ -21,6 +23,17 @@ VERBATIM = re.compile(
     """,
     re.VERBOSE,
 )
+
+
+class TooComplex(Exception):
+    """Reading the marks would take too long."""
+
+
+def _count_step(state: StateBlock | StateInline, *_: object) -> bool:
+    state.env["steps"] = state.env.get("steps", 0) + 1
+    if state.env["steps"] > MOST_STEPS or len(state.tokens) > MOST_TOKENS or len(state.src) > LONGEST:
+        raise TooComplex
+    return False
 
 
 def _verbatim(state: StateInline, silent: bool) -> bool:
@@ -67,4 +80,6 @@ PARSER = Parser("commonmark", {"html": False}).enable(["table", "strikethrough"]
 PARSER.block.ruler.at("table", _table, {"alt": ["paragraph"]})
 PARSER.block.ruler.before("table", "too_deep", _too_deep)
 PARSER.inline.ruler.after("text", "verbatim", _verbatim)
+PARSER.block.ruler.before("too_deep", "count", _count_step, {"alt": ["paragraph", "blockquote"]})
+PARSER.inline.ruler.before("text", "count", _count_step)
 PARSER.parse("a")  # Builds the parser's caches before threads share it.

@@ -1,5 +1,7 @@
 """What the messaging tools can do on Matrix."""
 
+import asyncio
+
 from symbiote.channels.matrix.api import path
 from symbiote.channels.matrix.client import Client
 from symbiote.channels.matrix.events import parse
@@ -48,7 +50,7 @@ class Actions:
             return "Reacted."
         if event.sender != self._client.user:
             raise Undeliverable("Only the agent's own messages can be edited.")
-        parts = contents(action.value)
+        parts = await asyncio.to_thread(contents, action.value)
         if len(parts) != 1:
             raise Undeliverable("An edited text must fit in one message, and cannot be empty.")
         edit = {

@@ -31,7 +31,7 @@ class Posts:
         """Each part's transaction id is the same on every attempt, so the server drops what it has already."""
         asked = Place.of(message.chat.id)
         parts: list[Json | File] = [
-            *contents(message.text + (APPROVAL_HINT if message.approval else "")),
+            *await asyncio.to_thread(contents, message.text + (APPROVAL_HINT if message.approval else "")),
             *message.files,
         ]
         if not parts:

@@ -1,0 +1,35 @@
+"""Passes a long reply on in fewer, larger pieces."""
+
+import asyncio
+from collections.abc import Callable
+
+AT_ONCE = 2000  # characters
+SHORTEST_PAUSE, LONGEST_PAUSE, CHARACTERS_A_SECOND = 0.02, 1.0, 500_000
+
+
+class Pacer:
+    """Readers of a draft copy or compare all of it for each piece. The pause grows with it, so their cost does not."""
+
+    def __init__(self, on_text: Callable[[str], None]) -> None:
+        self.began = False
+        self._on_text = on_text
+        self._size = 0
+        self._waiting: list[str] = []
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add(self, text: str) -> None:
+        self.began = True
+        self._size += len(text)
+        if self._size <= AT_ONCE:
+            self._on_text(text)
+            return
+        self._waiting.append(text)
+        if not self._timer:
+            pause = min(SHORTEST_PAUSE + self._size / CHARACTERS_A_SECOND, LONGEST_PAUSE)
+            self._timer = asyncio.get_running_loop().call_later(pause, self.flush)
+
+    def flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            text, self._waiting, self._timer = "".join(self._waiting), [], None
+            self._on_text(text)
