@@ -42,7 +42,7 @@ def daemon(served):
         ("ordinary", "```python\nfor a in b: pass\n```", '<pre><code class="language-python"><span class="k">for'),
         ("one-reference", "[a]\n\n[a]: https://example.com/", '<p><a href="https://example.com/"'),
     ],
-    ids=lambda value: value[:13],
+    ids=["slow-code", "references", "cells", "ordinary", "one-reference"],
 )
 def test_a_reply_that_is_dear_to_render_is_shown_more_plainly(daemon, served, name, text, start):
     served[1].on(f"#{name}", text)
