@@ -33,7 +33,8 @@ class Markup:
         if not markdown or len(markdown) > LONGEST:
             return as_written(markdown)
         self._serving = self._serving or asyncio.create_task(self._serve())
-        self._jobs.put_nowait((markdown, html := asyncio.get_running_loop().create_future()))
+        html: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._jobs.put_nowait((markdown, html))
         return await html
 
     async def close(self, _: web.Application) -> None:

@@ -5,7 +5,7 @@ import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import cache
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar, cast
 
 from aiohttp import web
 from pydantic import BaseModel
@@ -88,7 +88,7 @@ def camel_fields(value: object) -> dict[str, Any]:
         return value.model_dump(mode="json")
     if not dataclasses.is_dataclass(value):
         raise TypeError(f"{type(value).__name__} has no JSON form")
-    return {camel: getattr(value, name) for name, camel in _field_names(type(value))}
+    return {camel: getattr(value, name) for name, camel in _field_names(cast(Any, type(value)))}
 
 
 @cache

@@ -41,6 +41,8 @@ class MessagesAnswer(Answer):
     def __init__(self, on_text: Callable[[str], None]) -> None:
         super().__init__(on_text)
         self._blocks: dict[int, Json] = {}
+        self._pieces: dict[tuple[int, str], list[str]] = {}
+        """Of each field of each block."""
         self._counts: dict[str, int] = {}
         self._stop_reason = ""
         self._thinking = False
@@ -50,7 +52,7 @@ class MessagesAnswer(Answer):
             case "content_block_delta":
                 delta, block = event["delta"], self._blocks[event["index"]]
                 for field in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
-                    block[field] = (block.get(field) or "") + delta[field]
+                    self._pieces.setdefault((event["index"], field), [block.get(field) or ""]).append(delta[field])
                 self.on_text(delta.get("text", ""))
             case "content_block_start":
                 block = self._blocks[event["index"]] = event["content_block"]
@@ -73,6 +75,8 @@ class MessagesAnswer(Answer):
         self._counts |= {name: count for name, count in (part.get("usage") or {}).items() if count}
 
     def _finish(self) -> None:
+        for (index, field), pieces in self._pieces.items():
+            self._blocks[index][field] = "".join(pieces)
         blocks = list(self._blocks.values())
         self.cut = self._stop_reason in ("max_tokens", "model_context_window_exceeded")
         if self._stop_reason == "refusal":
