@@ -75,6 +75,15 @@ def test_a_tainted_call_answers_for_what_was_destroyed_beside_a_clean_one(rig):
     assert rig.do(lambda it: it.tell("tainted")) == {}
 
 
+def test_a_write_stays_its_own_turns_when_a_command_ends_beside_it(rig):
+    rig.begin("command")
+    rig.do(lambda it: it.begin("write", Turn("write", "write"), rig.root / "file", False))
+    (rig.root / "file").write_text("new")
+    rig.end("command")
+    rig.end("write")
+    assert "write" in rig.sessions()
+
+
 def test_a_request_made_again_after_a_crash_takes_back_no_second_turn(rig):
     rig.overwrite("a", b"one")
     rig.overwrite("b", b"two")

@@ -221,13 +221,14 @@ class Recorder:
         """A change goes to the call that has just ended, else to those that are running, else it is the owner's.
 
         Calls that overlap cannot be told apart for sure, so a tainted one also answers for all that was destroyed.
+        A write still answers for its own file when a command ends beside it.
         """
         changes = [change for top in tops for change in self.scanner.scan(top)]
         self.grown |= bool(changes)
         if ending:
             self._credit(ending, changes)
         for watch in self.watches.values():
-            if not ending or ending.background:
+            if not ending or ending.background or ending.tops == self._everything != watch.tops:
                 self._credit(watch, changes)
             elif watch.tainted and not ending.tainted:
                 self._credit(watch, [change for change in changes if change.destroys])
