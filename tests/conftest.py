@@ -16,6 +16,7 @@ def pytest_addoption(parser):
     parser.addoption("--download", action="store_true", help="also run the tests that download models")
     parser.addoption("--real-model", action="store_true", help="also give jobs to a real model: 3.4 GB to download")
     parser.addoption("--soak", action="store_true", help="run the soak tests twenty times as long")
+    parser.addoption("--soak-kills", type=int, help="how often the soak of every door kills the daemon")
     parser.addoption("--soak-seed", type=int, default=1, help="the seed of the soak test's traffic and faults")
 
 

@@ -13,6 +13,7 @@ from symbiote.core.redact import Redactor
 from symbiote.memory import log
 from symbiote.storage.codec import decode
 from symbiote.storage.files.storage import FileStorage
+from symbiote.testing.stalls import fail_on_stall
 from tests.running import eventually
 
 
@@ -31,12 +32,13 @@ def check_all(daemon, people, model, effects):
         "statuses": people.statuses,
         "provider faults": model.faults,
         "events": Counter(event.name for events in sessions.values() for event in events),
-        "outcomes": check_outcomes(sessions, people),
+        "outcomes": check_outcomes(sessions, people.acknowledged),
         "effects": check_effects(sessions, effects),
         "tasks": check_tasks(sessions, people),
     }
     print(*(f"{name}: {value}" for name, value in figures.items()), sep="\n")
     check_files(daemon)
+    fail_on_stall(daemon.home)
 
 
 def effects_of(daemon):
@@ -69,14 +71,15 @@ def repeated(items):
     return [item for item, times in Counter(items).items() if times > 1]
 
 
-def check_outcomes(sessions, people):
+def check_outcomes(sessions, acknowledged):
     """Also for what the daemon sent itself: tasks, sub-agents' work and their reports."""
     accepted = [(name, event.message.id) for name, event in each(ev.Accepted, sessions)]
     replies = each(ev.ReplyQueued, sessions)
-    outcomes = [(name, message, reply.outcome) for name, reply in replies for message in reply.answers]
+    final = [(name, reply) for name, reply in replies if reply.outcome != "awaiting_approval"]
+    outcomes = [(name, message, reply.outcome) for name, reply in final for message in reply.answers]
     answered = [(name, message) for name, message, _ in outcomes]
-    assert people.acknowledged <= set(accepted) and not repeated(accepted)
-    assert set(answered) == set(accepted) and not repeated(answered)
+    assert not acknowledged - set(accepted) and not repeated(accepted)
+    assert not set(answered) ^ set(accepted) and not repeated(answered)
     delivered = [(name, event.reply) for name, event in each(ev.ReplyDelivered, sessions)]
     assert sorted(delivered) == sorted((name, reply.seq) for name, reply in replies if reply.text)
     assert not [reply.text for _, reply in replies if re.search("Half an|went wrong inside|log has", reply.text)]

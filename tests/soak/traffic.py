@@ -33,17 +33,21 @@ class Model:
             name = self.chance.choice(list(FAULTS))
             self.faults[name] += 1
             return FAULTS[name]
-        jobs, called = [], ""
-        for message in seen.messages:
-            if isinstance(message, AssistantMessage):
-                called += "".join(made.arguments for made in message.calls)
-                jobs = jobs if message.calls else []
-            elif isinstance(message, UserMessage) and not message.text.startswith("[Summary"):  # Its jobs are past.
-                jobs += JOB.findall(message.text.rpartition("</memory>")[2])
-        for kind, number in jobs:
-            if seen.tools and kind != "chat" and f" {number}." not in called:
-                return _work(kind, number)
+        if seen.tools and (jobs := open_jobs(seen)):
+            return _work(*jobs[0])
         return Say("That is all done now.", pause=0.01)
+
+
+def open_jobs(seen):
+    """The kind and number of each job of this turn that needs a call and has had none."""
+    jobs, called = [], ""
+    for message in seen.messages:
+        if isinstance(message, AssistantMessage):
+            called += "".join(made.arguments for made in message.calls)
+            jobs = jobs if message.calls else []
+        elif isinstance(message, UserMessage) and not message.text.startswith("[Summary"):  # Its jobs are past.
+            jobs += JOB.findall(message.text.rpartition("</memory>")[2])
+    return [(kind, number) for kind, number in jobs if kind != "chat" and f" {number}." not in called]
 
 
 def _work(kind, number):
