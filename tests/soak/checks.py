@@ -5,7 +5,9 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-import symbiote.daemon.wiring  # noqa: F401  It declares every kind of event.
+import symbiote.channels.discord.ledger
+import symbiote.channels.telegram.service
+import symbiote.daemon.wiring  # noqa: F401  These three declare every kind of event.
 from symbiote.agent.session.state import State
 from symbiote.agent.session.store import SessionStore
 from symbiote.core import events as ev

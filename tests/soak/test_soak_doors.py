@@ -27,7 +27,8 @@ KILLS_PER_HOME = 50
 
 @pytest.mark.needs("bwrap")
 @pytest.mark.timeout(0)  # Each wait has a limit of its own, and the number of kills has none.
-def test_nothing_is_lost_or_repeated_at_any_door(request, tmp_path):
+def test_nothing_is_lost_or_repeated_at_any_door(request, tmp_path, caplog):
+    caplog.set_level("ERROR", "mail.log")  # aiosmtpd warns of its own code at each login.
     option = request.config.getoption
     seed, kills = option("--soak-seed"), option("--soak-kills") or (240 if option("--soak") else 12)
     totals, failed, began, cpu = Counter(), [], time.monotonic(), sum(os.times()[:4])
