@@ -15,11 +15,12 @@ from symbiote.agent.session.store import opening
 from symbiote.agent.session.views import Listing
 from symbiote.agent.session.watchers import Feed
 from symbiote.agent.turn.compactor import Compactor
+from symbiote.api.camel import camel_fields
 from symbiote.api.markup import MARKUP, Markup, as_written
 from symbiote.api.parsing import Query, Whole
 from symbiote.api.routing import Routes
 from symbiote.api.sessions import listing, may_see, visible_journal
-from symbiote.api.wire import Events, EventStream, Json, caller, camel_fields, use
+from symbiote.api.wire import Events, EventStream, Json, caller, use
 from symbiote.config.section import validate
 from symbiote.core import events as ev
 from symbiote.core.asides import is_filler

@@ -12,13 +12,14 @@ from symbiote.agent.session.history import BYTES_PER_TOKEN
 from symbiote.agent.session.silence import spoken
 from symbiote.agent.session.views import downloads
 from symbiote.agent.turn.agent_registry import AgentRegistry
+from symbiote.api.camel import dumps
 from symbiote.api.chat import FAILURES, agents_of, stored_image
 from symbiote.api.guard import Guard
 from symbiote.api.openai_files import file_notes, without_file_notes
 from symbiote.api.openai_threads import Line, Threads
 from symbiote.api.openai_wire import ChatCompletion, Completion, CompletionBody, Model, ModelList, error_body, failure
 from symbiote.api.routing import Routes
-from symbiote.api.wire import ONLY_AGENT, Events, EventStream, Json, caller, dumps, use
+from symbiote.api.wire import ONLY_AGENT, Events, EventStream, Json, caller, use
 from symbiote.channels.http import chat_of
 from symbiote.core import events as ev
 from symbiote.core.errors import Invalid, NotFound, Stopping

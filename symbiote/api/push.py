@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
+from symbiote.api.camel import dumps
 from symbiote.api.unread import Notice, Notices, Unread
-from symbiote.api.wire import dumps
 from symbiote.config.load import Config
 from symbiote.core.errors import Invalid, StorageError
 from symbiote.core.tools import ToolError

@@ -1,17 +1,13 @@
 """What every route shares: who is calling, JSON in and out, and server-sent events."""
 
-import dataclasses
-import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from functools import cache
-from typing import Annotated, Any, Generic, TypeVar, cast
+from typing import Annotated, Any, Generic, TypeVar
 
 from aiohttp import web
-from pydantic import BaseModel
-from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
+from symbiote.api.camel import dumps
 from symbiote.core.errors import Forbidden
 from symbiote.core.people import Person
 
@@ -54,11 +50,6 @@ def owner_only(request: web.Request) -> Person:
     return caller(request)
 
 
-def dumps(value: object) -> str:
-    """JSON, with the fields of dataclasses in camelCase."""
-    return json.dumps(value, default=camel_fields)
-
-
 class Json(web.Response, Generic[T]):
     """A JSON answer that needs a status or a header of its own."""
 
@@ -81,16 +72,3 @@ class EventStream:
     async def send(self, name: str, data: object, event_id: int | None = None) -> None:
         head = "" if event_id is None else f"id: {event_id}\n"
         await self.response.write(f"{head}event: {name}\ndata: {dumps(data)}\n\n".encode())
-
-
-def camel_fields(value: object) -> dict[str, Any]:
-    if isinstance(value, BaseModel):
-        return value.model_dump(mode="json")
-    if not dataclasses.is_dataclass(value):
-        raise TypeError(f"{type(value).__name__} has no JSON form")
-    return {camel: getattr(value, name) for name, camel in _field_names(cast(Any, type(value)))}
-
-
-@cache
-def _field_names(kind: Any) -> list[tuple[str, str]]:
-    return [(field.name, to_camel(field.name)) for field in dataclasses.fields(kind)]

@@ -8,12 +8,11 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any, TextIO
 
-from pydantic.alias_generators import to_camel
-
 from symbiote.agent.session import views
 from symbiote.agent.session.search import search
 from symbiote.agent.session.store import SessionStore
 from symbiote.agent.session.timeline import Step, Timeline
+from symbiote.api.camel import camel_fields
 from symbiote.cli.offline import catch_up, with_database
 from symbiote.cli.terminal import local_time, print_plain
 from symbiote.config.home import Home
@@ -84,7 +83,7 @@ def listings(words: str) -> list[dict[str, Any]]:
     found = _titled(views.listings(_sessions(), OWNER))
     if words:
         found = search(_sessions(), found, words)
-    return [{to_camel(name): value for name, value in vars(each).items()} for each in found]
+    return [camel_fields(each) for each in found]
 
 
 @cache
@@ -164,6 +163,4 @@ def _cost(spent: Totals) -> str:
 
 
 def _json(value: object, indent: int | None = 2) -> str:
-    from symbiote.api.wire import camel_fields  # loads the HTTP server's library, which text can do without
-
     return json.dumps(value, default=camel_fields, indent=indent)

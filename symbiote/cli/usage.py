@@ -49,7 +49,7 @@ def _fetch(home: Home, days: int) -> Any:
         return Client(home).get("usage", days=days)
     import asyncio
 
-    from symbiote.api.wire import dumps
+    from symbiote.api.camel import dumps
     from symbiote.cli.offline import catch_up
     from symbiote.config.load import load
     from symbiote.usage.ledger import Ledger
