@@ -174,7 +174,7 @@ def _figure(found: re.Match[str]) -> str:
         value //= 2**20 if value % 2**20 == 0 else 10**6
     elif unit == "million":
         value //= 10**6
-    return f"{value:,} {unit}".strip()
+    return f"{value:,.10g} {unit}".strip()
 
 
 def _row(*cells: str) -> str:
