@@ -1,5 +1,6 @@
 // Parts of a view that follow the daemon's state.
 
+import { connection } from "./api.js";
 import { h } from "./dom.js";
 
 /**
@@ -23,7 +24,9 @@ export async function live(signal, seconds, load, draw) {
   }
   await refresh();
   // The frame reports a lost connection, so a failed poll only waits for the next.
-  const poll = () => document.hidden || document.querySelector("dialog[open]") || refresh().catch(() => {});
+  const poll = () => {
+    if (connection.up && !document.hidden && !document.querySelector("dialog[open]")) refresh().catch(() => {});
+  };
   const timer = signal.aborted ? undefined : setInterval(poll, seconds * 1000);
   signal.addEventListener("abort", () => clearInterval(timer));
   return { element, refresh };

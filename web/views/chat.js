@@ -66,7 +66,12 @@ export default async function (root, { me, signal, path }) {
   const fresh = () => (owner ? location.assign(`#/chat/web-${newId().slice(0, 16)}`) : box.command("/new"));
   const review = async () => (await import("./chat/changes.js")).showChanges(id);
   const changes = owner && button("Changes", review, { title: "See what this chat did to files, and undo it" });
-  const actions = [up, meter.element, changes, button([icon("add"), "New chat"], fresh)];
+  const actions = [
+    up,
+    meter.element,
+    changes,
+    button([icon("add"), h("span", "New chat")], fresh, { ariaLabel: "New chat" }),
+  ];
   root.append(h("header", title, actions), scroll.element, footer);
   box.element.addEventListener("sent", scroll.toEnd);
   let [transcript, oldest, newest] = [];

@@ -1,5 +1,6 @@
 // What the agent does unasked: tasks, heartbeats and webhooks.
 
+import { connection } from "../lib/api.js";
 import { button, h, heading, tabs } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { zoneOf, zoneOffer } from "../lib/zone.js";
@@ -29,7 +30,7 @@ export default async function (root, { me, signal, path }) {
     clearTimeout(timer);
     timer = setTimeout(() => {
       if (signal.aborted) return;
-      if (document.hidden || document.querySelector("dialog")) again(BUSY_MS);
+      if (!connection.up || document.hidden || document.querySelector("dialog")) again(BUSY_MS);
       else refresh().catch(() => again(IDLE_MS));
     }, ms);
   };

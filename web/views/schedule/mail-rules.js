@@ -63,13 +63,24 @@ function item(rule, me, refresh) {
   );
 }
 
+const noMailbox = () =>
+  h(
+    "div",
+    { class: "card empty" },
+    h("h2", "No mailbox is connected"),
+    h("p", "Mail rules need one to watch."),
+    h("a", { class: "button", href: "#/settings" }, "Connect mail in Settings"),
+  );
+
 export async function mailRules(me, refresh) {
-  const { rules } = await api.get("/mail/rules");
+  const [{ rules }, { mail }] = await Promise.all([api.get("/mail/rules"), api.get("/settings")]);
   if (!rules.length) {
+    if (!mail) return [noMailbox()];
     const hint = "Add one here, or say in the chat: “Tell me when the school writes.”";
     return [h("div", { class: "card empty" }, icon("schedule"), h("h2", "No mail rules yet"), h("p", hint))];
   }
   return [
+    !mail && noMailbox(),
     h(
       "ul",
       { class: "list", ariaLabel: "Mail rules" },

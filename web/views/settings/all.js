@@ -25,7 +25,8 @@ function filter(parent, words, above = "") {
 }
 
 function sections(schema, draft) {
-  const names = Object.keys(schema.properties);
+  // `provider` is the short form of `providers`, so it is offered only to those who have written it.
+  const names = Object.keys(schema.properties).filter((name) => name !== "provider" || draft.saved.provider);
   const general = names.filter((name) => !hasParts(schema.properties[name]));
   return [
     fold("General", {}, "", h("div", { class: "parts" }, fields(schema, draft, general))),
