@@ -5,23 +5,33 @@ from playwright.sync_api import sync_playwright
 
 from tests.web.console import AXE, Console
 
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# Drawing in software is cheaper than an emulated graphics card, and the address bar's popups cost each context a second
+# of CPU. This list of features replaces Playwright's own, so it repeats those that would reach for the network.
+LEAN = [
+    "--disable-gpu",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,PaintHolding,HttpsUpgrades,"
+    "AimEnabled,LensOverlay,MediaRouter,OptimizationHints,NetworkTimeServiceQuerying,PreconnectToSearch",
+]
 
-@pytest.fixture(scope="module")
+
+# Not for the session: while Playwright is open its event loop holds the thread, and no async test can run.
+@pytest.fixture(scope="package")
 def browser():
     if not shutil.which("chromium"):
         pytest.skip("needs the program chromium")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-
-
-@pytest.fixture(params=[(390, "light"), (1280, "dark")], ids=["phone", "desktop"])
-def console(request, browser):
-    """A page at a phone's width in the light theme, or a desktop's in the dark. No error may reach its console."""
     if not AXE.exists():
         pytest.skip("needs axe-core: run npm install")
-    width, theme, *touch = request.param
-    console = Console(browser, width, theme, has_touch=bool(touch))
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET + LEAN)
+
+
+@pytest.fixture
+def console(request, browser, daemon):
+    """A desktop's page in the dark theme, unless the test has another `screen`. No error may reach its console.
+
+    It asks for the daemon so that the page closes before the daemon stops.
+    """
+    console = Console(browser, **getattr(request, "param", {}))
     yield console
-    console.page.context.close()
-    assert not console.errors
+    console.close()

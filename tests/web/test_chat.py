@@ -4,12 +4,12 @@ import io
 import threading
 import wave
 
-import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 from symbiote.testing import HANG, Say, call
 from tests.running import eventually
+from tests.web.console import PHONE
 
 CODE = 'from pathlib import Path\n\nfor line in Path("beds.csv").read_text().splitlines()[1:]:\n'
 CODE += '    crop, litres = line.split(",")\n    print(f"{crop}: {float(litres) * 3} l a week")  # three waterings'
@@ -20,8 +20,6 @@ GIVE = """(box, [kind, name]) => {
     const options = {bubbles: true, cancelable: true, dataTransfer: data, clipboardData: data};
     box.dispatchEvent(kind === "drop" ? new DragEvent(kind, options) : new ClipboardEvent(kind, options));
 }"""
-PHONE = pytest.mark.parametrize("console", [(390, "light")], ids=["phone"], indirect=True)
-DESKTOP = pytest.mark.parametrize("console", [(1280, "dark")], ids=["desktop"], indirect=True)
 
 
 def box(page):
@@ -37,6 +35,7 @@ def press(console, name):
     console.tab_to(console.page.get_by_role("button", name=name, exact=True)).press("Enter")
 
 
+@PHONE
 def test_a_conversation_with_tools_memories_files_and_approvals(daemon, model, console):
     agent = daemon.configure(tools={"ask": ["edit"]}).start()
     agent.say("The tomatoes in my garden are in full sun, and I water the beds three times a week.", "earlier")
@@ -44,7 +43,7 @@ def test_a_conversation_with_tools_memories_files_and_approvals(daemon, model, c
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     log = page.get_by_role("log")
     expect(page.get_by_role("heading", name="Hello")).to_be_visible()
-    console.check("chat-empty")
+    console.fits("chat-empty")
 
     model.on("watering plan", call("write", path="beds.csv", content="crop,litres\ntomatoes,4\nbeans,2"), PLAN)
     console.tab_to(box(page)).type("Make a watering plan for the tomatoes and beans in my garden")
@@ -55,13 +54,14 @@ def test_a_conversation_with_tools_memories_files_and_approvals(daemon, model, c
     assert page.evaluate("navigator.clipboard.readText()") == CODE
     expect(log.locator("pre .k").first).to_have_text("for")
     expect(page.get_by_role("heading", level=1)).to_contain_text("Make a watering plan")
+    assert page.get_by_role("heading", level=1).bounding_box()["width"] > 150
     expect(page.get_by_role("meter")).not_to_have_attribute("aria-valuenow", "0")
     console.tab_to(log.locator(".recalled summary")).press("Enter")
     press(console, "Helpful")
     expect(page.get_by_role("button", name="Helpful", exact=True)).to_have_attribute("aria-pressed", "true")
     page.evaluate("toasts.replaceChildren()")
     box(page).focus()
-    console.check("chat-answer")
+    console.fits("chat-answer")
     console.tab_to(log.locator(".tool summary")).press("Enter")
     with page.expect_download() as download:
         log.get_by_role("link", name="beds.csv").click()
@@ -104,7 +104,7 @@ def test_a_conversation_with_tools_memories_files_and_approvals(daemon, model, c
     for place in (".said img", ".tool img"):
         expect(log.locator(place)).to_have_js_property("naturalWidth", 256)
     assert log.locator("audio").evaluate("audio => audio.play().then(() => audio.error)") is None
-    console.check("chat-files")
+    console.fits("chat-files")
 
     model.on("#delegate", call("spawn", task="#child"), "It is on its way.")
     model.on("#child", call("edit", path="beds.csv", oldText="tomatoes", newText="kale"), "The child is done.")
@@ -112,14 +112,13 @@ def test_a_conversation_with_tools_memories_files_and_approvals(daemon, model, c
     expect(page.get_by_role("group", name="Approval for edit")).to_contain_text("From sub:")
     press(console, "Allow once")
     expect(log).to_contain_text("A sub-agent reported back")
-    console.check("chat-sub-agent")
+    console.fits("chat-sub-agent")
     log.get_by_role("link", name="Follow the sub-agent").click()
     expect(page.get_by_role("link", name="Parent chat")).to_be_visible()
     expect(log).to_contain_text("The child is done.")
     expect(log.locator(".said")).to_have_count(0)
 
 
-@DESKTOP
 def test_an_answer_outlives_a_reload_and_a_crash_and_can_be_stopped(agent, model, console):
     console.expected += ["net::ERR_"]
     agent.http.post("rooms", json={"name": "garden"}).raise_for_status()
@@ -135,14 +134,14 @@ def test_an_answer_outlives_a_reload_and_a_crash_and_can_be_stopped(agent, model
     page.reload()
     expect(log.locator(".draft")).to_contain_text("One two")
     expect(box(page)).to_have_value("half a thought")
-    console.check("chat-working")
+    console.fits("chat-working")
 
     agent.kill()
     expect(page.locator("#banner")).to_contain_text("cannot be reached")
     box(page).press("Enter")
     expect(page.get_by_text("Not sent.")).to_be_visible()
     expect(box(page)).to_have_value("half a thought")
-    console.check("chat-stopped")
+    console.fits("chat-stopped")
     hold.set()
     agent.start()
     expect(log.locator(".answer")).to_have_count(2)
@@ -202,7 +201,6 @@ def test_an_answer_outlives_a_reload_and_a_crash_and_can_be_stopped(agent, model
     expect(log.locator(".bubble")).to_have_text(["a new start"])
 
 
-@DESKTOP
 def test_a_wait_for_a_rate_limit_is_shown_until_the_turn_ends(agent, model, console):
     model.default = Say(status=429, headers={"Retry-After": "60"})
     page = console.open(agent, "chat")

@@ -2,11 +2,11 @@
 
 import threading
 
-import pytest
 from playwright.sync_api import expect
 
 from symbiote.testing import Say, call
-from tests.web.test_chat import DESKTOP, GIVE, box, press, send
+from tests.web.console import screen
+from tests.web.test_chat import GIVE, box, press, send
 
 STORED_FILES = """() => new Promise((resolve) => indexedDB.open("drafts").onsuccess = ({target}) => {
     target.result.transaction("files").objectStore("files").count().onsuccess = (event) => resolve(event.target.result);
@@ -21,7 +21,6 @@ def waiting(agent):
     return len(agent.http.get("approvals").json()["approvals"])
 
 
-@DESKTOP
 def test_clicks_stops_drafts_marks_and_errors(daemon, model, console):
     agent = daemon.configure(tools={"ask": ["write"]}).start()
     model.on("#write", call("write", path="a.txt", content="x"), "Written.")
@@ -71,7 +70,7 @@ def test_clicks_stops_drafts_marks_and_errors(daemon, model, console):
     expect(box(page)).to_have_value("#queued and the shopping")
     expect(log.locator(".answer", has_text="Unfinished")).to_contain_text("Once upon a zeppelin")
     expect(log.locator(".said", has_text="shopping")).to_contain_text("Not answered")
-    console.check("chat-partial")
+    console.fits("chat-partial")
     press(console, "Remove list.txt")
     send(page, "/forget all zeppelin")
     expect(log).not_to_contain_text("zeppelin")
@@ -112,7 +111,9 @@ def test_clicks_stops_drafts_marks_and_errors(daemon, model, console):
     console.expected.append("401")
     with page.expect_navigation():
         page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Token")).to_be_visible()
     assert page.evaluate(STORED_FILES) == 0
+    assert page.request.get(f"{agent.url}/api/v1/me").status == 401
 
 
 def test_a_turns_changes_are_shown_and_undone(agent, model, console):
@@ -132,7 +133,7 @@ def test_a_turns_changes_are_shown_and_undone(agent, model, console):
     console.check("changes")
     press(console, "Undo this turn")
     expect(page.get_by_role("dialog", name="Undone")).to_contain_text("Removed what was new: <b>new.txt")
-    console.check("undone")
+    console.fits("undone")
     assert "peas" in (agent.workspace / "plan.md").read_text() and (agent.workspace / "notes.txt").read_text() == "mine"
     press(console, "Take this undo back")
     expect(page.get_by_role("dialog").last).to_contain_text("Removed what was new: old.png")
@@ -140,7 +141,7 @@ def test_a_turns_changes_are_shown_and_undone(agent, model, console):
     assert [agent.http.get(f"checkpoints/{each}").status_code for each in ("99", "x", "9" * 30)] == [404] * 3
 
 
-@pytest.mark.parametrize("console", [(390, "dark", "touch")], ids=["touch"], indirect=True)
+@screen("touch", width=390, theme="light", has_touch=True)
 def test_on_a_touch_screen(agent, model, console):
     row = "| Tomatoes in the south bed | Water three times a week | Four litres each time | Harvest in late August |"
     model.default = f"| Crop | When | How much | Then |\n|-|-|-|-|\n{row}\n{row}"
@@ -151,7 +152,7 @@ def test_on_a_touch_screen(agent, model, console):
     page.get_by_role("button", name="Send").tap()
     table = page.locator(".answer .table")
     assert table.evaluate("pane => pane.scrollWidth > 1.5 * pane.clientWidth")
-    console.check("chat-table")
+    console.fits("chat-table")
     for view in page.locator("#nav a:visible").evaluate_all("links => links.map((each) => each.hash)"):
         page.goto(f"{agent.url}/{view}")
         page.locator(f".view.{view[2:]} > :nth-child(2)").wait_for(state="attached")

@@ -1,13 +1,13 @@
 """Files that the agent sends, in a real browser."""
 
-import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 from symbiote.testing import call
+from tests.web.console import PHONE
 
 
-@pytest.mark.parametrize("console", [(390, "light")], ids=["phone"], indirect=True)
+@PHONE
 def test_a_picture_has_a_preview_and_a_drawing_only_a_download(agent, model, console):
     Image.new("RGB", (60, 40), "red").save(agent.workspace / "chart.png")
     (agent.workspace / "図.svg").write_text("<svg/>")

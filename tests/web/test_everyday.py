@@ -1,4 +1,4 @@
-"""One daemon on UTC with no zone set, and one page in Tokyo."""
+"""One daemon on UTC with no zone set, and pages in Tokyo."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from symbiote.testing import ModelServer
 from tests.running import RunningDaemon
-from tests.web.console import AXE, Console
+from tests.web.console import Console
 from tests.web.keys import press
 
 
@@ -32,21 +32,11 @@ def agent(tmp_path_factory, model):
     daemon.stop()
 
 
-@pytest.fixture(scope="module")
-def console(browser):
-    if not AXE.exists():
-        pytest.skip("needs axe-core: run npm install")
-    console = Console(browser, 1280, "light", timezone_id="Asia/Tokyo")
+@pytest.fixture
+def console(browser, agent):
+    console = Console(browser, theme="light", timezone_id="Asia/Tokyo")
     yield console
-    assert not console.errors
-
-
-def check(console, name):
-    for console.width, theme in (390, "dark"), (1280, "light"):
-        console.page.set_viewport_size({"width": console.width, "height": 800})
-        console.page.emulate_media(color_scheme=theme)
-        console.page.evaluate("Promise.allSettled(document.getAnimations().map(each => each.finished))")
-        console.check(name)
+    console.close()
 
 
 def test_facts_are_traced_corrected_removed_and_added(console, agent):
@@ -56,7 +46,7 @@ def test_facts_are_traced_corrected_removed_and_added(console, agent):
     page = console.open(agent, "memory/about")
     profile = page.get_by_role("region", name="In your profile")
     expect(profile.get_by_role("link", name="Open the chat")).to_have_attribute("href", "#/chat/health")
-    check(console, "about-me")
+    console.check("about-me")
     page.get_by_role("link", name="See the import").click()
     expect(page.get_by_role("region", name="What it came from")).to_contain_text("My sister lives in Porto.")
     page.get_by_role("link", name="All facts").click()
@@ -88,7 +78,7 @@ def test_search_ignores_accents_and_spans_messages(console, agent):
     page = console.open(agent, "sessions")
     page.get_by_label("Search chats").fill("zoe елка lodz")
     expect(page.get_by_role("list", name="Chats").get_by_role("listitem")).to_have_text([re.compile("Café Zoë")])
-    check(console, "search")
+    console.fits("search")
 
 
 @pytest.mark.parametrize(
@@ -134,7 +124,7 @@ def test_an_invited_guest_who_is_refused_shows_in_usage(console, agent):
     token = page.get_by_role("textbox", name="Sign-in link").input_value().partition("token=")[2]
     press(console, "Done")
     expect(page.get_by_role("region", name="On the web")).to_contain_text("Ana")
-    check(console, "invite")
+    console.fits("invite")
     assert agent.client(token).post("chat", json={"text": "hello"}).status_code == 429
     assert "guests' share" in agent.http.get("status").json()["spend"]["blocked"][0]
     assert "guests' share" in agent.run("usage").stdout
@@ -142,7 +132,7 @@ def test_an_invited_guest_who_is_refused_shows_in_usage(console, agent):
     expect(page.get_by_text("The guests' share blocks")).to_be_visible()
     expect(page.get_by_text("Blocking")).to_be_visible()
     expect(page.get_by_role("table", name="By chat").get_by_role("link", name="Plan my week")).to_be_attached()
-    check(console, "today")
+    console.check("today")
 
 
 def test_times_follow_the_browser(console, agent):
@@ -154,7 +144,7 @@ def test_times_follow_the_browser(console, agent):
     press(console, "Save")
     expect(page.locator(".next")).to_contain_text(" 9:00")
     assert "T00:00:00" in agent.http.get("tasks").json()["tasks"][0]["nextRun"]
-    check(console, "zone")
+    console.fits("zone")
     console.open(agent, "schedule/heartbeat")
     expect(page.get_by_role("button", name="Use Asia/Tokyo")).to_be_visible()
     press(console, "Change rhythm")

@@ -1,11 +1,13 @@
 from playwright.sync_api import expect
 
 from tests.mail.servers import dovecot, letter
+from tests.running import eventually
 from tests.web.test_schedule import save
 
 
 def test_the_briefing_and_a_mail_rule(console, daemon):
     with dovecot() as server:
+        console.page.clock.install()
         page = console.open(daemon.configure(mail=server.settings()).start(), "schedule")
         page.get_by_role("button", name="Morning briefing").click()
         save(page)
@@ -22,8 +24,17 @@ def test_the_briefing_and_a_mail_rule(console, daemon):
         expect(rule).to_contain_text("Sum it <b>up</b>.")
         server.deliver(letter("Tyres"))
         page.get_by_role("button", name="Look for mail now").click()
+        eventually(lambda: daemon.http.get("mail/rules").json()["rules"][0]["runs"])
+        console.skip(15)
         expect(rule).to_contain_text("Answered")
         console.check("schedule-mail")
         rule.get_by_role("button", name="Delete").click()
         page.get_by_role("dialog").get_by_role("button", name="Delete").click()
         expect(page.get_by_text("No mail rules yet")).to_be_visible()
+
+        daemon.http.patch("settings", json={"mail": None}).raise_for_status()
+        page.reload()
+        expect(page.get_by_text("No mailbox is connected")).to_be_visible()
+        console.fits("schedule-no-mailbox")
+        page.get_by_role("link", name="Connect mail in Settings").click()
+        expect(page.get_by_role("button", name="Connect Mail")).to_be_visible()

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
+from tests.web.console import PHONE
+
 FACTS = [
     "Lunch with Marta and Jonas in Lisbon went well.",
     "We asked Marta to book the ferry from Porto.",
@@ -24,7 +26,7 @@ def page(console, agent):
 def test_import_search_explore_forget_and_export(console, agent, page):
     console.open(agent, "memory")
     expect(page.get_by_text("Nothing is remembered yet")).to_be_visible()
-    console.check("memory-empty")
+    console.fits("memory-empty")
     console.tab_to(page.get_by_role("button", name="Import")).press("Enter")
     lines = "\r\n".join([*(json.dumps({"text": text, "speaker": "Sam"}) for text in FACTS), "{broken"])
     for name, shown in ("notes.pdf", "only files that end in"), ("notes.jsonl", "line 7"):
@@ -53,7 +55,7 @@ def test_import_search_explore_forget_and_export(console, agent, page):
     page.get_by_role("link", name="Graph").click()
     marta = page.get_by_role("button", name="Marta, 3 mentions")
     expect(marta).to_be_visible()
-    console.check("memory-graph")
+    console.fits("memory-graph")
     console.tab_to(marta).press("Enter")
     expect(page.get_by_text(FACTS[1])).to_be_visible()
     expect(marta).to_be_focused()
@@ -67,6 +69,7 @@ def test_import_search_explore_forget_and_export(console, agent, page):
     expect(page.get_by_role("button", name="Priya, 2 mentions")).to_be_visible()
 
 
+@PHONE
 def test_edits_keep_unsaved_text_and_never_overwrite_unseen(console, agent, page):
     file = agent.workspace / "USER.md"
     file.write_bytes("# User\r\nLives in Köln.\r\n".encode("utf-8-sig"))
@@ -148,7 +151,7 @@ def test_an_earlier_import_is_undone(console, agent, page):
     console.open(agent, "memory")
     page.get_by_role("button", name="Import").click()
     expect(page.get_by_role("dialog")).to_contain_text("Quiet rooms.")
-    console.check("memory-imports")
+    console.fits("memory-imports")
     page.get_by_role("button", name="Undo").click()
     page.get_by_role("button", name="Forget them").click()
     expect(page.get_by_role("button", name="Undo")).to_have_count(0)

@@ -6,12 +6,14 @@ from playwright.sync_api import expect
 
 from symbiote.testing import call
 from tests.api.test_push import remind
-from tests.running import eventually
-from tests.web.test_chat import PHONE, box, send
+from tests.running import TOKEN, eventually
+from tests.web.console import PHONE
+from tests.web.test_chat import box, send
 
 COUNTED = re.compile(r"^\(\d+\)")
 
 
+@PHONE
 def test_what_comes_unasked_is_noticed_and_read_once(agent, model, console):
     agent.say("hello")
     agent.say("a side chat", "side")
@@ -46,7 +48,7 @@ def test_what_comes_unasked_is_noticed_and_read_once(agent, model, console):
     expect(page.get_by_role("log")).to_contain_text("Task result")
     eventually(lambda: not agent.http.get("notices").json()["notices"])
     expect(toasts.get_by_role("link")).to_have_count(0)
-    console.check("notices-read")
+    console.fits("notices-read")
 
     remind(agent.http, "The code is heron4471", sessionId="side")
     expect(toasts).to_contain_text("heron4471")
@@ -81,6 +83,18 @@ def test_installing_and_signing_out(agent, console):
         assert "secret" not in tab.content()
     other.close()
 
+    page.get_by_label("Token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Settings").click()
+    other = page.context.new_page()
+    other.goto(f"{agent.url}/#/chat")
+    expect(other.get_by_role("log")).to_contain_text("the owner's secret")
+    page.get_by_role("button", name="Sign out").click()
+    for tab in page, other:
+        expect(tab.get_by_label("Token")).to_be_visible()
+    assert "secret" not in other.content() and not page.context.cookies()
+    other.close()
+
     console.open(agent, "chat", token)
     send(page, "a guest's words")
     expect(page.get_by_role("log")).to_contain_text("Noted.")
@@ -91,3 +105,24 @@ def test_installing_and_signing_out(agent, console):
     expect(page.get_by_role("dialog")).to_contain_text("You are signed out")
     expect(box(page)).to_have_count(0)
     assert "a guest's words" not in page.content()
+
+
+def test_an_idle_chat_asks_nothing_and_a_stopped_daemon_is_asked_only_for_its_health(agent, console):
+    page, asked = console.page, []
+    page.clock.install()
+    with page.expect_response("**/notices/events"):
+        console.open(agent, "chat")
+    page.on("request", lambda request: asked.append(request.url.partition("/api/v1/")[2]))
+    page.clock.run_for(30_000)
+    assert not [path for path in asked if path and "/events" not in path]
+
+    page.get_by_role("link", name="Settings").click()
+    expect(page.get_by_role("region", name="Models")).to_be_visible()
+    console.expected.append("net::ERR_")
+    agent.kill()
+    console.skip(2)
+    expect(page.locator("#banner")).to_contain_text("cannot be reached")
+    asked.clear()
+    with page.expect_request("**/health"):
+        page.clock.run_for(10_000)
+    assert set(asked) == {"health"}

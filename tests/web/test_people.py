@@ -3,16 +3,20 @@ from playwright.sync_api import expect
 from symbiote.testing import call
 from tests.channels.discord_driver import DiscordDriver
 from tests.running import eventually
+from tests.web.console import PHONE
 from tests.web.keys import press
 
 
 def test_a_stranger_is_admitted_linked_and_removed(daemon, console):
     with DiscordDriver(daemon) as discord:
+        console.page.clock.install()
         page = console.open(daemon.start(), "people")
         expect(page.get_by_text("Nobody has been admitted")).to_be_visible()
-        console.check("people-empty")
+        console.fits("people-empty")
         discord.wait_connected()
         discord.say("stranger", "May I come in?")
+        eventually(lambda: daemon.http.get("people").json()["requests"])
+        console.skip(3)
         asking, guests = (page.get_by_role("region", name=name) for name in ("Asking to talk", "In chat apps"))
         expect(asking).to_be_visible()
         press(console, "Admit a guest")
@@ -22,7 +26,7 @@ def test_a_stranger_is_admitted_linked_and_removed(daemon, console):
         press(console, "Link 15550142")
         page.keyboard.type("sam\n")
         expect(guests).to_contain_text("as sam")
-        console.check("people-asking")
+        console.fits("people-asking")
         press(console, "Remove 15550142")
         press(console, "Remove")
         expect(guests.get_by_role("listitem")).to_have_count(0)
@@ -32,6 +36,7 @@ def test_a_stranger_is_admitted_linked_and_removed(daemon, console):
         assert eventually(lambda: discord.texts("stranger"))
 
 
+@PHONE
 def test_tokens_approvals_and_permits(daemon, model, console):
     model.on("#go", call("write", path="plan.txt", content="one \u202etwo"), "Finished.")
     daemon.configure(tools={"ask": ["write"]}).start().post("#go")

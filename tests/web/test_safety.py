@@ -4,7 +4,8 @@ from playwright.sync_api import expect
 
 from symbiote.testing import call
 from tests.running import TOKEN
-from tests.web.test_chat import PHONE, box, send
+from tests.web.console import PHONE
+from tests.web.test_chat import box, send
 from tests.website import website
 
 TRAP = "<img src=x onerror=window.ran=1>"
@@ -17,7 +18,7 @@ def test_text_stays_text_and_bad_input_is_explained(agent, model, tmp_path, cons
     log = page.get_by_role("log")
     expect(box(page)).to_be_visible()
     loaded = dict(page.evaluate(LOADED))
-    assert 10_000 < sum(loaded.values()) < 200_000
+    assert 10_000 < sum(loaded.values()) < 100_000
     assert all(name.startswith(agent.url) for name in loaded)
     [cookie] = page.context.cookies()
     assert cookie["httpOnly"] and cookie["sameSite"] in ("Strict", "Lax")
@@ -47,7 +48,7 @@ def test_text_stays_text_and_bad_input_is_explained(agent, model, tmp_path, cons
     box(page).fill("keep these words")
     page.locator("input[type=file]").set_input_files(tmp_path / "film.mov")
     expect(page.get_by_text("film.mov is larger than 25 MB.")).to_be_visible()
-    console.check("chat-too-large")
+    console.fits("chat-too-large")
 
     console.expected += ["401"]
     page.context.clear_cookies()
@@ -84,4 +85,4 @@ def test_a_guest_sees_only_their_own_chat(agent, console):
     expect(page.get_by_text("This is a guest's chat.")).to_be_visible()
     expect(page.get_by_role("log")).to_contain_text("hello from a guest")
     expect(box(page)).to_have_count(0)
-    console.check("chat-read-only")
+    console.fits("chat-read-only")

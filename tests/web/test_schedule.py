@@ -2,6 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.web.console import PHONE
+
 KINDS = [
     ("Once", {"Date and time": "2090-05-17T09:00"}, "Once"),
     ("In a while", {"Minutes from now": "90"}, "Once"),
@@ -23,7 +25,7 @@ def test_a_task_through_every_kind_of_schedule(console, daemon):
     console.expected.append("400")
     page = console.open(daemon.configure(timezone="Asia/Tokyo").start(), "schedule")
     expect(page.get_by_text("No tasks yet")).to_be_visible()
-    console.check("schedule-empty")
+    console.fits("schedule-empty")
     console.tab_to(page.get_by_role("button", name="New task")).press("Enter")
     page.keyboard.type("Plants")
     console.tab_to(page.get_by_label("Words", exact=True)).type("Water the <b>ferns</b>")
@@ -35,7 +37,7 @@ def test_a_task_through_every_kind_of_schedule(console, daemon):
     console.check("schedule-form")
     save(page)
     task = page.get_by_role("listitem").filter(has_text="Water the <b>ferns</b>")
-    for kind, fields, words in KINDS if console.width > 1000 else KINDS[-1:]:
+    for kind, fields, words in KINDS:
         task.get_by_role("button", name="Edit").press("Enter")
         page.get_by_label("When").select_option(label=kind)
         for label, value in fields.items():
@@ -57,7 +59,7 @@ def test_a_task_through_every_kind_of_schedule(console, daemon):
     console.check("schedule-tasks")
     task.get_by_role("button", name="History").click()
     expect(page.get_by_role("list", name="Runs")).to_contain_text("Delivered")
-    console.check("schedule-history")
+    console.fits("schedule-history")
     page.get_by_role("button", name="Close").click()
     task.get_by_role("button", name="Delete").click()
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
@@ -65,6 +67,7 @@ def test_a_task_through_every_kind_of_schedule(console, daemon):
     assert [each["name"] for each in daemon.http.get("tasks").json()["tasks"]] == ["Briefing"]
 
 
+@PHONE
 def test_heartbeat_rhythm_rules_and_history(console, agent, model):
     model.on("Search your memory", "HEARTBEAT_OK")
     page = console.open(agent, "schedule/heartbeat")

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from symbiote.testing import call
+from tests.web.console import PHONE
 from tests.web.keys import press
 
 MARKUP = "<img src=x onerror=alert(1)> a first message that is far too long for one line of a phone"
@@ -9,7 +10,7 @@ MARKUP = "<img src=x onerror=alert(1)> a first message that is far too long for 
 def test_chats_are_found_renamed_exported_and_deleted(agent, model, console):
     page = console.open(agent, "sessions")
     expect(page.get_by_text("No chats yet")).to_be_visible()
-    console.check("sessions-empty")
+    console.fits("sessions-empty")
     model.on("trip", call("spawn", task="look up trains"), "The night train leaves at nine.")
     agent.say("Plan the trip to Lisbon", "travel")
     agent.say(MARKUP, "odd")
@@ -39,7 +40,7 @@ def test_chats_are_found_renamed_exported_and_deleted(agent, model, console):
         press(console, "Download")
     assert download.value.path().read_text("utf-8").startswith("# Lisbon\n")
     press(console, "Delete Lisbon")
-    console.check("sessions-delete")
+    console.fits("sessions-delete")
     press(console, "Cancel")
     assert agent.transcript("travel")
     press(console, "Delete Lisbon")
@@ -58,6 +59,7 @@ def test_chats_are_found_renamed_exported_and_deleted(agent, model, console):
     page.wait_for_url("**/#/chat/web-*")
 
 
+@PHONE
 def test_a_room_gets_a_mirror_and_threads_and_is_deleted(agent, model, console):
     console.expected.append("400")
     page = console.open(agent, "sessions/rooms")

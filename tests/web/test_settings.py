@@ -8,7 +8,7 @@ from symbiote.testing.telegram_methods import OWNER
 from tests.mail.servers import dovecot, smtp_server
 from tests.mcp.test_client import RAW
 from tests.running import eventually, unused_port
-from tests.web.console import Console
+from tests.web.console import PHONE, screen
 from tests.web.keys import press
 
 
@@ -18,6 +18,7 @@ def written(daemon):
 
 def test_a_newcomer_connects_telegram_mail_and_an_mcp_server(daemon, console):
     console.expected.append("400")
+    console.page.clock.install()
     page = console.open(daemon.start(), "settings")
     dialog = page.get_by_role("dialog")
 
@@ -29,7 +30,15 @@ def test_a_newcomer_connects_telegram_mail_and_an_mcp_server(daemon, console):
 
     with TelegramServer() as telegram, dovecot() as imap, smtp_server() as smtp:
         expect(card("Telegram")).to_be_visible()
-        console.check("settings-new")
+        console.fits("settings-new")
+        for service in "Discord", "Slack", "Matrix", "WhatsApp":
+            card(service).get_by_role("button", name="Connect").click()
+            expect(dialog.get_by_role("heading")).to_have_text(service)
+            expect(dialog.locator(".steps li").first).to_be_visible()
+            expect(dialog.locator(":focus")).to_be_visible()
+            console.fits(f"settings-{service.lower()}")
+            dialog.get_by_role("button", name="Cancel").click()
+        assert not written(daemon).get("channels")
         press(console, "Connect Telegram")
         expect(dialog).to_contain_text("BotFather")
         console.check("settings-telegram")
@@ -43,8 +52,10 @@ def test_a_newcomer_connects_telegram_mail_and_an_mcp_server(daemon, console):
         page.keyboard.type(telegram.settings()["token"] + "\n")
         expect(card("Telegram")).to_contain_text("send the bot a message")
         telegram.say(OWNER, OWNER, "Hello")
+        eventually(lambda: daemon.http.get("people").json()["requests"])
+        console.skip(2)
         expect(card("Telegram")).to_contain_text(str(OWNER))
-        console.check("settings-who")
+        console.fits("settings-who")
         press(console, "This is me")
         press(console, "Yes, it is mine")
         expect(card("Telegram")).not_to_contain_text("Who wrote")
@@ -64,7 +75,7 @@ def test_a_newcomer_connects_telegram_mail_and_an_mcp_server(daemon, console):
         page.keyboard.press("Enter")
         expect(dialog.get_by_text("a bare address")).to_be_in_viewport(ratio=1)
         fill("Address", mail["address"])
-        console.check("settings-mail")
+        console.fits("settings-mail")
         for label in "User", "IMAP", "SMTP":
             fill(label, mail[label.lower()])
         page.keyboard.press("Enter")
@@ -94,8 +105,8 @@ def test_a_newcomer_connects_telegram_mail_and_an_mcp_server(daemon, console):
             assert secret not in page.content() + json.dumps(written(daemon))
 
 
-def test_the_chat_offers_to_save_the_browsers_zone(daemon, browser):
-    console = Console(browser, 390, "dark", timezone_id="Asia/Kathmandu")
+@screen("kathmandu", width=390, timezone_id="Asia/Kathmandu")
+def test_the_chat_offers_to_save_the_browsers_zone(daemon, console):
     page = console.open(daemon.start())
     offer = page.get_by_text("No time zone is set")
     expect(offer).to_be_visible()
@@ -107,17 +118,18 @@ def test_the_chat_offers_to_save_the_browsers_zone(daemon, browser):
     press(console, "Use Asia/")
     expect(offer).to_have_count(0)
     assert written(daemon)["timezone"] in ("Asia/Kathmandu", "Asia/Katmandu")
-    page.context.close()
-    assert not console.errors
 
 
+@PHONE
 def test_the_form_sends_what_changed_and_keeps_what_was_typed(daemon, model, console):
     console.expected.append("400")
     spare = model.provider() | {"model": "spare", "apiKey": "sk-spare-7f3a91c2"}
     page = console.open(daemon.configure(providers=[model.provider(), spare]).start(), "settings/all")
     find, cap = page.get_by_label("Find a setting"), page.get_by_label("Daily USD", exact=True)
     expect(page.get_by_label("Web port", exact=True)).to_be_visible()
-    console.check("settings-all")
+    console.fits("settings-all")
+    expect(page.locator("summary").get_by_text("Providers", exact=True)).to_be_visible()
+    expect(page.locator("summary").get_by_text("Provider", exact=True)).to_have_count(0)
     find.fill("cost day")
     expect(page.get_by_label("Web port", exact=True)).to_be_hidden()
     expect(cap).to_have_attribute("placeholder", "10")
@@ -148,7 +160,7 @@ def test_the_form_sends_what_changed_and_keeps_what_was_typed(daemon, model, con
     page.get_by_label("Web host", exact=True).fill("localhost")
     find.fill("providers")
     press(console, "Move Provider 2 up")
-    console.check("settings-providers")
+    console.fits("settings-providers")
     press(console, "Save")
     expect(page.get_by_text("Restart Symbiote to apply webHost")).to_be_visible()
     assert "dailyUsd" not in written(daemon).get("budget", {})
@@ -156,3 +168,7 @@ def test_the_form_sends_what_changed_and_keeps_what_was_typed(daemon, model, con
     model.api_key = spare["apiKey"]
     assert daemon.say("Hello") == "Noted."
     assert written(daemon)["providers"][0]["model"] == "spare"
+
+    daemon.http.patch("settings", json={"providers": None, "provider": spare}).raise_for_status()
+    page.reload()
+    expect(page.locator("summary").get_by_text("Provider", exact=True)).to_be_visible()

@@ -1,17 +1,19 @@
 from playwright.sync_api import expect
 
 from tests.channels.whatsapp_driver import WhatsAppDriver
+from tests.web.console import PHONE
 from tests.web.keys import press
 
 KEY = "sk-first-run-5be1c2d9"
 
 
+@PHONE
 def test_the_first_run_takes_a_key_and_goes_on_to_the_chat(daemon, model, console):
     model.api_key = KEY
     console.expected.append("400")
     page = console.open(daemon.configure(providers=[]).start())
     expect(page.get_by_role("heading", name="Welcome")).to_be_visible()
-    console.check("setup-first")
+    console.fits("setup-first")
     page.get_by_label("Provider").select_option("ollama")
     press(console, "Test and save")
     expect(page.get_by_text("No Ollama with a model was found")).to_be_visible()
@@ -30,7 +32,7 @@ def test_the_first_run_takes_a_key_and_goes_on_to_the_chat(daemon, model, consol
     page.get_by_role("link", name="Settings").click()
     expect(page.get_by_role("region", name="Models")).to_contain_text(model.provider()["model"])
     assert KEY not in page.content()
-    console.check("setup-done")
+    console.fits("setup-done")
     console.expected.append("401")
     press(console, "Sign out")
     expect(page.get_by_role("dialog")).to_be_visible()

@@ -26,13 +26,13 @@ def spend_earlier(daemon, monkeypatch):
 def test_spend_is_drawn_against_the_cap_and_told_in_tables(console, daemon, monkeypatch):
     page = console.open(daemon.configure(budget={"dailyUsd": 5}, timezone="UTC").start(), "usage")
     expect(page.get_by_text("Nothing spent in these days")).to_be_visible()
-    console.check("usage-empty")
+    console.fits("usage-empty")
     spend_earlier(daemon, monkeypatch)
     page.reload()
     chart = page.get_by_role("img", name="The highest was $4.50")
     expect(chart).to_contain_text("Daily cap $5.00")
     expect(chart.locator(".piece")).to_have_count(40)
-    console.check("usage")
+    console.fits("usage")
     for table, name, usd in (
         ("By model", "<i>small</i>", "$10.00"),
         ("By cause", "chat", "$50.00"),
