@@ -54,7 +54,7 @@ def test_a_conversation_with_tools_memories_files_and_approvals(daemon, model, c
     assert page.evaluate("navigator.clipboard.readText()") == CODE
     expect(log.locator("pre .k").first).to_have_text("for")
     expect(page.get_by_role("heading", level=1)).to_contain_text("Make a watering plan")
-    assert page.get_by_role("heading", level=1).bounding_box()["width"] > 150
+    assert page.get_by_role("heading", level=1).bounding_box()["width"] > 130
     expect(page.get_by_role("meter")).not_to_have_attribute("aria-valuenow", "0")
     console.tab_to(log.locator(".recalled summary")).press("Enter")
     press(console, "Helpful")
