@@ -40,7 +40,7 @@ def check_all(daemon, people, model, effects):
     }
     print(*(f"{name}: {value}" for name, value in figures.items()), sep="\n")
     check_files(daemon)
-    fail_on_stall(daemon.home)
+    fail_on_stall(daemon.state.parent)  # The state may be in another mount namespace.
 
 
 def effects_of(daemon):

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from symbiote.testing import call
+from symbiote.testing.stalls import fail_on_stall
 from tests.running import RunningDaemon, eventually
 from tests.soak.checks import check_all, effects_of, finish_work
 from tests.soak.traffic import Model, People
@@ -135,4 +136,6 @@ def test_nothing_is_lost_or_repeated(request, tmp_path, model, postgres):
             print(machine.folder.name, machine.output.read_text(encoding="utf-8")[-2000:], sep="\n")
     print(f"seconds to take over: {dict(site.takeovers)}")
     check_all(witness, site.people, model.default, [line for each in site.machines for line in effects_of(each)])
+    for machine in site.machines:
+        fail_on_stall(machine.home)
     assert max(site.takeovers["kill"]) < TAKEOVER_SECONDS
