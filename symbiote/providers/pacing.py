@@ -16,8 +16,11 @@ class Pacer:
         self._size = 0
         self._waiting: list[str] = []
         self._timer: asyncio.TimerHandle | None = None
+        self._failure: Exception | None = None
 
     def add(self, text: str) -> None:
+        if self._failure:
+            raise self._failure
         self.began = True
         self._size += len(text)
         if self._size <= AT_ONCE:
@@ -26,10 +29,18 @@ class Pacer:
         self._waiting.append(text)
         if not self._timer:
             pause = min(SHORTEST_PAUSE + self._size / CHARACTERS_A_SECOND, LONGEST_PAUSE)
-            self._timer = asyncio.get_running_loop().call_later(pause, self.flush)
+            self._timer = asyncio.get_running_loop().call_later(pause, self._pass_on)
 
     def flush(self) -> None:
+        self._pass_on()
+        if self._failure:
+            raise self._failure
+
+    def _pass_on(self) -> None:
         if self._timer:
             self._timer.cancel()
             text, self._waiting, self._timer = "".join(self._waiting), [], None
-            self._on_text(text)
+            try:
+                self._on_text(text)
+            except Exception as error:  # A timer has no caller, so the next piece ends the request with it.
+                self._failure = error
