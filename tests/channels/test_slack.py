@@ -258,7 +258,7 @@ def test_init_gives_the_manifest_and_checks_both_tokens(server, daemon):
     daemon.configure(channels={"slack": {"apiUrl": f"{server.url}/api"}})
     link = re.search(r"manifest_json=(\S+)", daemon.run("init", "--slack").stdout)
     page = (Path(__file__).parents[2] / "docs/slack.md").read_text(encoding="utf-8")
-    assert json.loads(unquote(link[1])) == json.loads(page.split("```json")[-1].split("```")[0]) == MANIFEST
+    assert json.loads(unquote(link[1])) == json.loads(page.split("```json request")[-1].split("```")[0]) == MANIFEST
     flags = "init", "--slack-bot-token", "-", "--slack-app-token", "-", "--slack-owner", OWNER
     assert "refused the app-level token" in daemon.run(*flags, input=f"{server.bot_token}\nxapp-wrong\n").stderr
     assert not (daemon.home / ".env").exists()
