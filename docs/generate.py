@@ -26,11 +26,15 @@ from symbiote.tools.registry import ALWAYS, MODULES
 NOTICE = "<!-- Written by docs/generate.py. Change the source, then run it again. -->"
 TOOLS_INTRODUCTION = """# Tools
 
-Every request carries the tools marked *always offered*. The model finds the others with `tool_search` and runs them
-with `tool_call`. Every call passes the [policy](security.md).
+Tools are what the agent can do besides talk. You do not call them yourself: ask for what you want, and the model picks
+one. Each call is [checked](security.md) before it runs. Each tool below has the description that the model reads, and
+some of these notes:
 
-*Repeatable* tools run again if a crash hid whether they finished. *Untrusted output* may hold an outsider's words.
-Other tools count as untrusted for one result, as `read` does for a downloaded file."""
+- *Always offered* tools come with every request. The model finds the others with `tool_search`, and runs them with
+  `tool_call`.
+- *Repeatable* tools run again if a crash leaves it unknown whether they finished.
+- *Untrusted output* may hold a stranger's words, so risky calls after it need your approval. Other tools can return
+  such text too, as `read` does for a downloaded file."""
 EFFECTS = {"none": "changes nothing", "workspace": "changes local data", "outside": "may act outside"}
 
 
