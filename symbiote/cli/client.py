@@ -3,15 +3,17 @@
 import json
 import mimetypes
 import os
-import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPException, HTTPResponse
-from io import IOBase
+from functools import partial
+from io import BufferedIOBase
 from typing import Any
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, urlencode
 
+import h11
+
+from symbiote.cli.exchange import CHUNK, exchange
 from symbiote.config.env import TOKEN, read_env
 from symbiote.config.home import Home
 from symbiote.core.errors import SymbioteError
@@ -66,44 +68,49 @@ class Client:
     def stream(self, path: str, body: object, **query: str) -> Iterator[tuple[str, Any]]:
         """Post JSON, a form or an open file, and yield each server-sent event's name and data, however late."""
         parser = EventParser()
-        with self._request("POST", path, body, urlencode(query), timeout=None) as response:
-            for line in response:
-                for event in parser.feed(line):
+        # When the daemon stops, the events end early. Each caller knows which is the last, and says what follows.
+        with self._request("POST", path, body, urlencode(query), None) as chunks, suppress(h11.RemoteProtocolError):
+            for chunk in chunks:
+                for event in parser.feed(chunk):
                     yield event.name, json.loads(event.data)
 
     def download(self, path: str, **query: str) -> Iterator[bytes]:
-        with self._request("GET", path, None, urlencode(query), self._timeout) as response:
-            while chunk := response.read(2**16):
-                yield chunk
+        with self._request("GET", path, None, urlencode(query), self._timeout) as chunks:
+            yield from chunks
 
     def _json(self, method: str, path: str, body: object = None, query: str = "") -> Any:
-        with self._request(method, path, body, query, self._timeout) as response:
-            return json.loads(response.read() or "null")
+        with self._request(method, path, body, query, self._timeout) as chunks:
+            return json.loads(b"".join(chunks) or "null")
 
     @contextmanager
     def _request(
         self, method: str, path: str, body: object, query: str, timeout: float | None
-    ) -> Iterator[HTTPResponse]:
+    ) -> Iterator[Iterator[bytes]]:
         target = f"/api/v1/{quote(path)}?{query}".removesuffix("?")
-        headers = {"Authorization": f"Bearer {self.token}".encode()}
-        content: IOBase | bytes | None = None
-        kind = "application/json"
-        if isinstance(body, IOBase):
-            content, kind = body, "application/octet-stream"
-        elif isinstance(body, Form):
-            boundary = secrets.token_hex(16)
-            content, kind = body.encode(boundary), f"multipart/form-data; boundary={boundary}"
-        elif body is not None:
-            content = json.dumps(body, ensure_ascii=False).encode()
-        headers["Content-Type"] = kind.encode()
+        headers, content = _encode(body)
+        headers["Authorization"] = f"Bearer {self.token}"
         try:
-            with closing(HTTPConnection(urlsplit(self.url).netloc, timeout=timeout, blocksize=2**18)) as connection:
-                connection.request(method, target, content, headers)
-                response = connection.getresponse()
-                if response.status == 401:
+            with exchange(self.url, method, target, headers, content, timeout) as (status, chunks):
+                if status == 401:
                     raise SymbioteError(f"The daemon refused {TOKEN}. Set the value that it was started with.")
-                if response.status >= 400:
-                    raise SymbioteError(json.loads(response.read())["error"])
-                yield response
-        except (OSError, HTTPException, json.JSONDecodeError) as error:
+                if status >= 400:
+                    raise SymbioteError(json.loads(b"".join(chunks))["error"])
+                yield chunks
+        except h11.LocalProtocolError:  # Its text would show the token.
+            raise SymbioteError(f"{TOKEN} holds a line break or another character that cannot be sent.") from None
+        except (OSError, h11.RemoteProtocolError, json.JSONDecodeError) as error:
             raise SymbioteError(f"No proper answer from the daemon at {self.url}: {error}") from None
+
+
+def _encode(body: object) -> tuple[dict[str, str], Iterable[bytes]]:
+    """The headers that describe a body, and its pieces."""
+    if isinstance(body, BufferedIOBase):
+        headers = {"Content-Type": "application/octet-stream", "Transfer-Encoding": "chunked"}
+        return headers, iter(partial(body.read, CHUNK), b"")
+    kind, content = "application/json", b""
+    if isinstance(body, Form):
+        boundary = os.urandom(16).hex()
+        kind, content = f"multipart/form-data; boundary={boundary}", body.encode(boundary)
+    elif body is not None:
+        content = json.dumps(body, ensure_ascii=False).encode()
+    return {"Content-Type": kind, "Content-Length": str(len(content))}, [content]

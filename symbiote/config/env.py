@@ -2,14 +2,16 @@
 
 import io
 import os
-import secrets
+from collections.abc import Iterator
 from pathlib import Path
-
-from dotenv.parser import parse_stream
+from typing import TYPE_CHECKING
 
 from symbiote.config.files import read_text, replace_file
 from symbiote.config.home import Home
 from symbiote.core.errors import Invalid
+
+if TYPE_CHECKING:
+    from dotenv.parser import Binding
 
 TOKEN = "SYMBIOTE_TOKEN"
 
@@ -20,7 +22,7 @@ def read_env(path: Path) -> dict[str, str]:
 
 def parse_env(content: str, path: Path) -> dict[str, str]:
     values = {}
-    for binding in parse_stream(io.StringIO(content)):
+    for binding in _bindings(content):
         if binding.error or (binding.key and binding.value is None):
             text = binding.original.string
             line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
@@ -44,7 +46,7 @@ def with_variable(content: str, name: str, value: str) -> str:
     """The text of .env with this name set, or without it if the value is empty."""
     if "\0" in value:
         raise Invalid(f"{name}: a variable cannot hold a null character.")
-    kept = "".join(each.original.string for each in parse_stream(io.StringIO(content)) if each.key != name)
+    kept = "".join(each.original.string for each in _bindings(content) if each.key != name)
     if not value:
         return kept
     if "\r" in value:  # Only as an escape does it survive the reading of lines.
@@ -55,5 +57,13 @@ def with_variable(content: str, name: str, value: str) -> str:
 
 
 def ensure_token(home: Home) -> None:
+    import secrets
+
     if not (os.environ.get(TOKEN) or read_env(home.env).get(TOKEN)):
         write_env(home.env, TOKEN, secrets.token_urlsafe(32))
+
+
+def _bindings(content: str) -> Iterator["Binding"]:
+    from dotenv.parser import parse_stream  # Every command loads this module, and not all read the file.
+
+    return parse_stream(io.StringIO(content))

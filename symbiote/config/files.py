@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import stat
 import sys
 from collections.abc import Iterator
@@ -40,7 +39,7 @@ class Draft:
 
     def __init__(self, folder: Path, mode: int = 0o600, dir_fd: int | None = None) -> None:
         """With `dir_fd`, paths are relative to that open folder."""
-        self._path, self._dir_fd = folder / f".{secrets.token_hex(8)}.tmp", dir_fd
+        self._path, self._dir_fd = folder / f".{os.urandom(8).hex()}.tmp", dir_fd
         self.file = open(self._path, "xb", opener=partial(os.open, mode=mode, dir_fd=dir_fd))  # noqa: SIM115
 
     def __enter__(self) -> Self:

@@ -2,11 +2,11 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
-
-from filelock import BaseFileLock, FileLock, Timeout
+from typing import TYPE_CHECKING
 
 from symbiote.config.files import replace_file
 from symbiote.config.home import Home
@@ -14,7 +14,10 @@ from symbiote.core.errors import SymbioteError
 from symbiote.storage.format import check_format, mark_format
 from symbiote.storage.local import LocalFiles
 
-RECORD = "daemon.json"
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+RECORD, LOCK, GATE = "daemon.json", "daemon.lock", "daemon.gate"
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,10 @@ class StandingBy(SymbioteError):
 def running(home: Home) -> Instance | None:
     if not home.state.is_dir():
         return None
+    if instance := _plainly_running(home):
+        return instance
+    from filelock import Timeout
+
     with _gate(home):
         try:
             with _lock(home):
@@ -66,6 +73,8 @@ def running(home: Home) -> Instance | None:
 @contextmanager
 def claim(home: Home, launch: Launch) -> Iterator[None]:
     """Be this home's daemon. The OS lets go of the lock however the process ends."""
+    from filelock import Timeout
+
     from symbiote.daemon.backup.scratch import clear_leftovers
 
     check_format(home.state)
@@ -102,10 +111,29 @@ def _read(home: Home) -> Instance:
         raise SymbioteError(f"Symbiote is already running, but {path} is damaged. End its process by hand.") from None
 
 
-def _lock(home: Home) -> BaseFileLock:
-    return FileLock(LocalFiles(home.state).runtime("daemon.lock"), timeout=0)
+def _plainly_running(home: Home) -> Instance | None:
+    """The usual case, without `filelock`, which is slower to load than a request is to answer. None proves nothing."""
+    if sys.platform != "win32":
+        import fcntl
+
+        files = LocalFiles(home.state)
+        with suppress(OSError), files.runtime(GATE).open("r+b") as gate, files.runtime(LOCK).open("r+b") as lock:
+            fcntl.flock(gate, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return _read(home)
+    return None
 
 
-def _gate(home: Home) -> BaseFileLock:
+def _lock(home: Home) -> "BaseFileLock":
+    from filelock import FileLock
+
+    return FileLock(LocalFiles(home.state).runtime(LOCK), timeout=0)
+
+
+def _gate(home: Home) -> "BaseFileLock":
     """Held around every try at the lock, so that a probe is never taken for a daemon, nor an old record for its."""
-    return FileLock(LocalFiles(home.state).runtime("daemon.gate"), timeout=30)
+    from filelock import FileLock
+
+    return FileLock(LocalFiles(home.state).runtime(GATE), timeout=30)

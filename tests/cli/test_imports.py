@@ -25,7 +25,7 @@ def test_light_commands_stay_light(daemon):
     daemon.start()
     daemon.env["PYTHONPROFILEIMPORTTIME"] = "1"
     for words in LIGHT:
-        assert not HEAVY & imported(daemon, words), words
+        assert not (HEAVY | {"filelock", "ssl", "email"}) & imported(daemon, words), words
 
 
 def test_a_commands_module_is_light():
