@@ -1,12 +1,16 @@
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from symbiote.security import limits, sandbox
 from symbiote.security.sandbox import seatbelt
-from symbiote.security.sandbox.launch import Route
+from symbiote.security.sandbox.bubblewrap import Bubblewrap
+from symbiote.security.sandbox.environment import Environment
+from symbiote.security.sandbox.launch import Access, Route
+from symbiote.security.sandbox.owner import Extras
 from tests.tools.bench import Bench
 
 sandboxed = pytest.mark.needs("bwrap")
@@ -137,3 +141,20 @@ async def test_the_macos_profile_lets_the_selected_xcode_be_read(tmp_path, monke
     assert "(allow ipc-posix-sem)" in profile
     assert launch.environment["xcrun_db"] == str(tmp_path / "scratch/xcrun_db")
     assert re.findall(r"network-\w+ \(.*?\)", profile) == ['network-outbound (remote tcp "localhost:4567")']
+
+
+@sandboxed
+@pytest.mark.skipif(sys.platform != "linux", reason="only bubblewrap copies files")
+async def test_the_systems_small_files_are_the_same_inside_and_read_only(tmp_path):
+    use = Bench(tmp_path)
+    result = await use("exec", command="cp /etc/passwd copy; touch /etc/passwd")
+    assert (use.root / "copy").read_bytes() == Path("/etc/passwd").read_bytes()
+    assert result.failed and "Read-only" in result.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only bubblewrap copies files")
+@pytest.mark.parametrize("folders", [[], ["/etc"], ["/"]])
+def test_no_copy_is_made_into_a_folder_of_the_machine(tmp_path, folders):
+    backend = Bubblewrap(Bench(tmp_path, folders=folders).workspace, Environment())
+    backend.usage = "--perms"
+    assert ("--file" in backend.command("true", tmp_path, Access(), [], Extras()).arguments) == (not folders)

@@ -18,6 +18,9 @@ _LINUX_ETC = [
     *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "pki/tls/certs", "pki/tls/cert.pem"),
     *("pki/ca-trust", "crypto-policies"),
 ]
+_ETC = [Path("/etc", name) for name in _LINUX_ETC]
+_ABOVE_ETC = {parent for path in _ETC for parent in path.parents}
+_LARGEST_COPY = 256 << 10
 HOME = Path("/run/symbiote/home")
 PROXY_PORT = 61080
 """Above the ports that Linux hands out, and away from those that servers like."""
@@ -25,6 +28,8 @@ _SOCKET = Path("/run/symbiote/proxy")
 _FORWARDER = Path(__file__).with_name("forwarder.py")
 _DOORMAN = Path(__file__).with_name("doorman.py")
 _ISOLATED = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--"]
+Mounts = dict[Path, list[str | Path]]
+"""By each place, the options that fill it."""
 
 
 class Bubblewrap:
@@ -33,7 +38,8 @@ class Bubblewrap:
     def __init__(self, workspace: Workspace, environment: Environment) -> None:
         self._workspace = workspace
         self._environment = environment
-        self._system = [*map(Path, LINUX_SYSTEM), *(Path("/etc", name) for name in _LINUX_ETC), *environment.prefixes]
+        self._system = [*map(Path, LINUX_SYSTEM), *_ETC, *environment.prefixes]
+        self._parents = {path: set(path.parents) for path in self._system}
         self._links = {
             Path(name): Path(f"/usr{name}") for name in LINUX_SYSTEM if os.path.realpath(name) == f"/usr{name}"
         }
@@ -63,9 +69,11 @@ class Bubblewrap:
         hidden = [space.home, *space.private, *space.roots]
         words: list[str | Path] = ["--proc", "/proc", "--dev", "/dev"]
         words += [*size, "--tmpfs", "/dev/shm", *size, "--tmpfs", "/tmp"]
-        words += [word for path in self.system() for word in self._readable(path)]
+        system = self._with_copies({path: self._readable(path) for path in self.system()})
+        words += [word for mount in system.values() for word in mount]
+        shown = {*system, Path("/proc")}
         for path in sorted({*hidden, Path("/proc/keys")}, reverse=True):
-            if path.exists() and any(place in path.parents for place in (*self.system(), Path("/proc"))):
+            if not shown.isdisjoint(path.parents) and path.exists():
                 words += ["--tmpfs", path, "--remount-ro", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
         words += ["--bind", folder, "/code", "--chdir", "/code", "--remount-ro", "/dev", "--remount-ro", "/"]
         words += [*_ISOLATED, self._environment.python(), *arguments]
@@ -89,6 +97,20 @@ class Bubblewrap:
             return ["--symlink", self._links[path], path]
         return ["--ro-bind-try", path, path]
 
+    def _with_copies(self, mounts: Mounts) -> Mounts:
+        """A small file of /etc is quicker to copy than to mount. The copy lies in the root, which is made read-only.
+
+        Below another mount there is no copy, since it would be written to the machine's own folder.
+        """
+        if "--perms" not in self.usage or not _ABOVE_ETC.isdisjoint(mounts):
+            return mounts
+        copies: Mounts = {
+            path: ["--perms", "0644", "--file", path, path]
+            for path in _ETC
+            if mounts.get(path) == ["--ro-bind-try", path, path] and _is_small_file(path)
+        }
+        return mounts | copies
+
     def _mounts(self, access: Access, guarded: Sequence[Path], extras: Extras) -> list[str]:
         space = self._workspace
         roots = [root for root in space.roots if root.is_dir()]
@@ -98,8 +120,8 @@ class Bubblewrap:
             return ["--bind" if writable else "--ro-bind", path, path]
 
         covered = set(extras.readable)
-        readable = [*(path for path in self.system() if covered.isdisjoint(path.parents)), *covered]
-        mounts: dict[Path, list[str | Path]] = {path: self._readable(path) for path in readable}
+        readable = [*(path for path, parents in self._parents.items() if covered.isdisjoint(parents)), *covered]
+        mounts: Mounts = {path: self._readable(path) for path in readable}
         mounts[Path("/tmp")] = ["--tmpfs", Path("/tmp")]
         mounts |= {path: bind(path) for path in (*roots, space.root)}
         secret = [path for path in (space.home, *space.private) if path.exists() and path != space.root]
@@ -110,7 +132,7 @@ class Bubblewrap:
                     mounts[parent] = bind(parent)
         masked: list[Path] = []
         for path in (*secret, *filter(os.path.exists, extras.hidden)):
-            above = max((place for place in mounts if path.is_relative_to(place)), default=None)
+            above = next((place for place in (path, *path.parents) if place in mounts), None)
             if above and mounts[above][0] != "--tmpfs":
                 mounts[path] = ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
                 masked += [path] if path.is_dir() else []
@@ -128,7 +150,12 @@ class Bubblewrap:
             if mounts[path][0] == "--tmpfs":
                 mounts[path] = [*self._size(limits.TMP_SIZE), *mounts[path]]
         masked.append(Path("/dev"))
+        mounts = self._with_copies(mounts)
         words = [word for place in sorted(mounts) for word in mounts[place]]
         for path in masked if Path("/") in mounts else (*masked, Path("/")):
             words += ["--remount-ro", path]
         return list(map(str, words))
+
+
+def _is_small_file(path: Path) -> bool:
+    return os.access(path, os.R_OK) and path.is_file() and path.stat().st_size <= _LARGEST_COPY

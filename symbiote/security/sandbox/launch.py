@@ -61,6 +61,10 @@ class Launch:
                 if word == "--ro-bind-fd":
                     passed.append(_hold(arguments[index + 1], stack))
                     arguments[index + 1] = str(passed[-1])
+                elif word == "--file":
+                    passed.append(os.open(arguments[index + 1], os.O_RDONLY))
+                    stack.callback(os.close, passed[-1])
+                    arguments[index + 1] = str(passed[-1])
             if program := limits.system_call_filter():
                 reader, writer = os.pipe()
                 stack.callback(os.close, reader)

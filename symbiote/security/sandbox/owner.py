@@ -45,7 +45,7 @@ class OwnersMachine:
         for name in CERTIFICATES:
             if os.path.exists(value := os.environ.get(name, "")):
                 variables[name] = str(real := Path(value).resolve())
-                if not any(real.is_relative_to(place) for place in (*self._system, *self._closed, *readable)):
+                if {real, *real.parents}.isdisjoint([*self._system, *self._closed, *readable]):
                     readable.append(real)
         settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/config")
         files = settings, Path(os.environ.get("GIT_CONFIG_GLOBAL") or Path.home() / ".gitconfig")
