@@ -1,6 +1,5 @@
 """The process behind `Markup`. It makes HTML that can do nothing: no script, no style, and nothing that loads."""
 
-import json
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +15,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
+
+from symbiote.security.worker_loop import serve
 
 LONGEST_HIGHLIGHTED = 10_000
 CPU_SECONDS = 1.0
@@ -99,5 +100,4 @@ def _time_out(*_: object) -> None:
 
 
 if __name__ == "__main__":
-    for line in sys.stdin.buffer:
-        print(json.dumps(render(json.loads(line))), flush=True)
+    serve(lambda request, _: render(request["markdown"]))

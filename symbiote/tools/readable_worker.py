@@ -1,4 +1,4 @@
-"""The process behind `Reader`: for each line of JSON and file that come in, a length and JSON go out."""
+"""The process behind `Reader`."""
 
 import base64
 import json
@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urljoin
 
 from symbiote.core.errors import Invalid
+from symbiote.security.worker_loop import serve
 
 MOST_MEMORY = 1 << 30
 MOST_CPU_SECONDS = 60
@@ -118,15 +119,7 @@ def limit_resources() -> None:
 def main() -> None:
     limit_resources()
     os.environ["RAYON_NUM_THREADS"] = "1"  # anydoc would start a thread for each core, and each reserves memory.
-    while line := sys.stdin.buffer.readline():
-        request = json.loads(line)
-        try:
-            answer = _answer(request, sys.stdin.buffer.read(request["size"]))
-        except Invalid as error:
-            answer = {"error": str(error)}
-        body = json.dumps(answer).encode()
-        sys.stdout.buffer.write(b"%d\n%s" % (len(body), body))
-        sys.stdout.buffer.flush()
+    serve(_answer)
 
 
 if __name__ == "__main__":

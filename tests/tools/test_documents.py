@@ -34,7 +34,7 @@ async def test_paging_parses_once_and_a_change_is_seen(use, monkeypatch):
     (use.root / "a.xlsx").write_bytes(xlsx(All=[[f"row {n}", "x"] for n in range(2000)]))
     offset = re.search(r"offset=(\d+)", (await use("read", path="a.xlsx")).text)[1]
     with monkeypatch.context() as patch:
-        patch.setattr("symbiote.tools.readable.child_process", None)
+        patch.setattr("symbiote.security.workers.child_process", None)
         assert "row 1500" in (await use("read", path="a.xlsx", offset=offset)).text
     (use.root / "a.xlsx").write_bytes(xlsx(All=[["new"]]))
     assert "new" in (await use("read", path="a.xlsx")).text
