@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import os
 import random
 import re
 import resource
@@ -151,9 +152,13 @@ STOPPED = {
 
 
 def cpu(daemon=None):
-    """Of the commands that have ended, and of the daemon."""
-    ended = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return ended.ru_utime + ended.ru_stime + (cpu_seconds(daemon) if daemon else 0)
+    """Of the commands that have ended, the daemon, and those of its workers that have ended."""
+    commands = resource.getrusage(resource.RUSAGE_CHILDREN)
+    used = commands.ru_utime + commands.ru_stime
+    if daemon:
+        user, system = Path(f"/proc/{daemon.process.pid}/stat").read_bytes().rpartition(b")")[2].split()[13:15]
+        used += cpu_seconds(daemon) + (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    return used
 
 
 def timed(step, *arguments, daemon=None):
