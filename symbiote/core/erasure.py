@@ -9,6 +9,7 @@ from typing import Protocol
 from typing_extensions import TypedDict
 
 from symbiote.core.errors import Invalid
+from symbiote.core.json_text import unescaped_runs
 from symbiote.core.memory import FORGOTTEN
 from symbiote.core.text import shorten
 
@@ -33,6 +34,7 @@ class Words:
         self.phrase = phrase
         self._words = [word for word in given if word not in FILLERS] or given
         self._patterns = [re.compile(rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])") for word in self._words]
+        self._runs = unescaped_runs(self._words)
 
     def __bool__(self) -> bool:
         return bool(self._words)
@@ -42,6 +44,11 @@ class Words:
         if not self or not all(word in folded for word in self._words):
             return False
         return all(pattern.search(folded) for pattern in self._patterns)
+
+    def may_be_in(self, stored: str) -> bool:
+        """The sieve for `are_in`."""
+        folded = stored.casefold()
+        return bool(self) and all(run in folded for run in self._runs)
 
 
 @dataclass(frozen=True, kw_only=True)

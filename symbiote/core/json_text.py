@@ -1,9 +1,13 @@
 """JSON from outside: its limits, and what a person would read in it."""
 
 import json
+import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 DEEPEST, MOST_VALUES = 64, 50_000
+Sieve = Callable[[str], bool]
+"""Given JSON as it is stored, false if that cannot hold what is wanted. Looking costs far less than parsing."""
 
 
 def excess(value: object) -> str:
@@ -17,6 +21,16 @@ def excess(value: object) -> str:
             return f"more than {MOST_VALUES:,} values"
         level = [item for each in holders for item in each]
     return f"values nested too deeply: the limit is {DEEPEST} levels"
+
+
+def unescaped_runs(words: Iterable[str]) -> list[str]:
+    """What a sieve can look for of these words, the longest first: the parts that JSON stores as they are."""
+    return sorted(set(re.findall(r"\w+", " ".join(words))), key=len, reverse=True)
+
+
+def passes(stored: bytes, sieve: Sieve) -> bool:
+    """A letter may be written as its number, which a sieve cannot see."""
+    return b"\\u" in stored or sieve(stored.decode(errors="replace"))
 
 
 def json_values(text: str, keys: bool = True) -> str:

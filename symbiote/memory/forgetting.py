@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from symbiote.core.erasure import Erasure, Item
+from symbiote.core.json_text import Sieve
 from symbiote.core.memory import Record, record_id
 from symbiote.memory.store import MemoryStore
 from symbiote.storage.stores import Store
@@ -15,6 +16,9 @@ class Records(Store):
 
     def items(self) -> Iterable[Item]:
         return map(_item, self.memory.records())
+
+    def sifted(self, sieve: Sieve) -> Iterable[Item]:
+        return map(_item, self.memory.records(sieve=sieve))
 
     async def lookup(self, ids: Collection[str]) -> list[Item]:
         return [_item(record) for record in await self.memory.get(ids)]

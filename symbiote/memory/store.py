@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from symbiote.config.settings import MemorySettings
 from symbiote.core.errors import NotFound, StorageError
+from symbiote.core.json_text import Sieve, passes
 from symbiote.core.memory import Hit, Mode, Record, Source
 from symbiote.core.recalled import Correction
 from symbiote.core.text import well_formed
@@ -151,9 +152,9 @@ class MemoryStore:
     async def stats(self, audiences: Sequence[str] | None) -> dict[str, int]:
         return await self._do(lambda index: index.catalog.stats(index.audiences(audiences), time.time()), None, True)
 
-    def records(self, audience: str | None = None) -> Iterator[Record]:
+    def records(self, audience: str | None = None, sieve: Sieve | None = None) -> Iterator[Record]:
         """Oldest first, straight from the log."""
-        lines = map(decode, self._storage.record_lines(RECORDS))
+        lines = (decode(line) for line in self._storage.record_lines(RECORDS) if not sieve or passes(line, sieve))
         return (line for line in lines if isinstance(line, Record) and audience in (None, line.audience))
 
     async def check(self) -> list[str]:

@@ -11,6 +11,7 @@ from math import inf
 from typing import Protocol, TypeVar
 
 from symbiote.core.events import Event
+from symbiote.core.json_text import Sieve
 from symbiote.core.redact import Redactor
 from symbiote.storage.local import LocalFiles
 
@@ -62,6 +63,9 @@ class Log(Protocol):
         """Newest first, at a cost that follows what is taken and not the log's length."""
 
     def since(self, seq: int) -> list[Event]: ...
+
+    def may_hold(self, sieve: Sieve) -> bool:
+        """Whether any stretch of whole events passes. Nothing is parsed."""
 
     def save_snapshot(self, data: bytes) -> None:
         """Keep what was derived from the events so far. It may be lost, and a rewrite or a deletion removes it."""

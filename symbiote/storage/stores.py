@@ -7,6 +7,7 @@ import asyncio
 from collections.abc import Collection, Iterable
 
 from symbiote.core.erasure import Erasure, Item
+from symbiote.core.json_text import Sieve
 from symbiote.storage.interface import Storage
 
 
@@ -16,6 +17,10 @@ class Store:
     def items(self) -> Iterable[Item]:
         """All that it holds. This is called on the event loop, and what it returns is read in a thread."""
         return ()
+
+    def sifted(self, sieve: Sieve) -> Iterable[Item]:
+        """Like `items`, but a large store may leave out what does not pass the sieve."""
+        return self.items()
 
     async def erase(self, erasure: Erasure) -> None:
         """Remove the items in `erasure.ids` for good, leaving no copy. It may be called again with the same."""

@@ -1,6 +1,6 @@
 """What holds the same words as something forgotten. That alone never makes it go: the owner is asked."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from symbiote.core.erasure import Item, Words
@@ -28,9 +28,21 @@ class Alike:
         self._phrases = [asked, *(Words(text) for text in texts[:MOST_TEXTS] if len(text) < 200)]
         words = telling_words("\n".join(texts[:MOST_TEXTS]))
         self._words = set(sorted(words, key=lambda word: (word.isalpha(), -len(word), word))[:MOST_WORDS])
+        self._holders: defaultdict[str, set[str]] = defaultdict(set)
 
     def matches(self, item: Item) -> bool:
-        return item.listed and bool(self._holds_all(item) or self._shared(item))
+        """A word that proves common is no longer looked for, so that most of a large store is only sifted."""
+        if not item.listed:
+            return False
+        for word in (shared := self._shared(item)):
+            self._holders[word].add(item.same_as or item.id)
+            if len(self._holders[word]) > COMMON_FROM:
+                self._words.remove(word)
+        return bool(shared) or self._holds_all(item)
+
+    def may_be_in(self, stored: str) -> bool:
+        """The sieve for `matches`."""
+        return self._has_a_word(stored.casefold()) or any(phrase.may_be_in(stored) for phrase in self._phrases)
 
     def ranked(self, items: Sequence[Item]) -> list[Item]:
         """Those that hold all the words, and then those that share rare ones."""
@@ -48,4 +60,7 @@ class Alike:
 
     def _shared(self, item: Item) -> set[str]:
         folded = item.text.casefold()
-        return self._words & telling_words(folded) if any(word in folded for word in self._words) else set()
+        return self._words & telling_words(folded) if self._has_a_word(folded) else set()
+
+    def _has_a_word(self, folded: str) -> bool:
+        return any(word in folded for word in self._words)

@@ -52,7 +52,9 @@ class ForgetCommand:
 
     async def _named(self, words: Words, audience: str) -> list[Item]:
         """What people said and what was noted. The agent's replies count only where nothing else holds the words."""
-        found = await self.forgetter.find(audience, lambda item: item.audience == audience and words.are_in(item.text))
+        found = await self.forgetter.find(
+            audience, lambda item: item.audience == audience and words.are_in(item.text), words.may_be_in
+        )
         items = distinct(found)
         return [it for it in items if it.kind in ("message", "note")] or [it for it in items if it.kind == "reply"]
 

@@ -10,6 +10,7 @@ from symbiote.agent.erasure.alike import Alike
 from symbiote.core.erasure import Erasure, Forgotten, Item, Words, reaches
 from symbiote.core.errors import Invalid
 from symbiote.core.inbound import new_id
+from symbiote.core.json_text import Sieve
 from symbiote.storage.stores import Stores
 from symbiote.storage.system import Forget, System
 
@@ -28,9 +29,9 @@ class Forgetter:
         wanted = set(ids)
         return list({item.id: item for store in self.stores for item in await store.lookup(wanted)}.values())
 
-    async def find(self, audience: str, wanted: Callable[[Item], bool]) -> list[Item]:
-        """Read every store, off the event loop."""
-        items = chain(*(store.items() for store in self.stores))
+    async def find(self, audience: str, wanted: Callable[[Item], bool], sieve: Sieve) -> list[Item]:
+        """Read every store, off the event loop. The sieve must pass all that is wanted."""
+        items = chain(*(store.sifted(sieve) for store in self.stores))
         return await asyncio.to_thread(list, (it for it in items if reaches(audience, it.audience) and wanted(it)))
 
     async def forget(
@@ -44,7 +45,7 @@ class Forgetter:
         if not items:
             erasure.words = Words()
         went = await self._erase(erasure)
-        found = await self.find(audience, alike.matches)
+        found = await self.find(audience, alike.matches, alike.may_be_in)
         left = await asyncio.to_thread(lambda: alike.ranked(distinct(found)))
         asked = {name for item in items for name in (item.id, item.same_as)}
         kinds = Counter(item.kind for item in went if item.id not in asked)
@@ -105,7 +106,8 @@ class Forgetter:
         """Add all that came from what is in the erasure, and say whether there was any."""
         before = _size(erasure)
         if erasure.everywhere:
-            items = await self.find(erasure.audience, lambda item: erasure.words.are_in(item.text))
+            words = erasure.words
+            items = await self.find(erasure.audience, lambda item: words.are_in(item.text), words.may_be_in)
             await asyncio.to_thread(_select, erasure, items)
             erasure.texts = [*erasure.texts, *(item.text for item in items if item.kind == "message")]
         asked_at = [-1] * len(self.stores)

@@ -13,6 +13,7 @@ from symbiote.agent.session.store import SESSIONS, SessionStore, opening
 from symbiote.agent.session.watchers import Watchers
 from symbiote.core import events as ev
 from symbiote.core.erasure import Erasure, Item, reaches
+from symbiote.core.json_text import Sieve
 from symbiote.storage.codec import as_stored
 from symbiote.storage.interface import Log
 from symbiote.storage.stores import Store
@@ -32,6 +33,9 @@ class Journals(Store):
 
     def items(self) -> Iterable[Item]:
         return _items(self.sessions.journals())
+
+    def sifted(self, sieve: Sieve) -> Iterable[Item]:
+        return _items(journal for journal in self.sessions.journals() if journal.may_hold(sieve))
 
     async def lookup(self, ids: Collection[str]) -> list[Item]:
         journals = [self.sessions.journal(each) for each in _chats(ids)]
@@ -96,7 +100,7 @@ def _walk(journals: list[Log], findings: Findings, skipped: str) -> None:
                 walk.step(event)
 
 
-def _items(journals: list[Log]) -> Iterator[Item]:
+def _items(journals: Iterable[Log]) -> Iterator[Item]:
     for journal in journals:
         if first := opening(journal):
             for event in journal.forwards():

@@ -9,7 +9,9 @@ from dataclasses import replace
 from symbiote.agent.session.store import SessionStore
 from symbiote.agent.session.views import Listing, said
 from symbiote.core.errors import Invalid
+from symbiote.core.json_text import unescaped_runs
 from symbiote.core.text import shorten
+from symbiote.storage.interface import Log
 
 # The marks that people leave out when they type. The vowel signs of Indic scripts and Thai are letters, and stay.
 _OPTIONAL = re.compile(
@@ -38,8 +40,11 @@ def _matching(sessions: SessionStore, session: Listing, words: list[str]) -> Lis
     wanted = [word for word in words if word not in heading]
     if not wanted:
         return session
+    journal = sessions.journal(session.id)
+    if not all(_may_hold(journal, run) for run in unescaped_runs(wanted)):
+        return None
     missing, best, best_words = set(wanted), "", list[str]()
-    for message in said(sessions.journal(session.id)):
+    for message in said(journal):
         text = _folded(message.text)
         held = [word for word in wanted if word in text]
         if len(held) > len(best_words):
@@ -48,6 +53,10 @@ def _matching(sessions: SessionStore, session: Listing, words: list[str]) -> Lis
         if not missing:
             return replace(session, match=_around(best, best_words[0]))
     return None
+
+
+def _may_hold(journal: Log, run: str) -> bool:
+    return journal.may_hold(lambda stored: run in _folded(stored))
 
 
 def _around(text: str, word: str) -> str:

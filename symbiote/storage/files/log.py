@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
@@ -16,6 +17,7 @@ from typing import BinaryIO
 from symbiote.config.files import Draft, replace_file, sync_file, sync_folder
 from symbiote.core.errors import StorageError
 from symbiote.core.events import Accepted, Event
+from symbiote.core.json_text import Sieve, passes
 from symbiote.core.redact import Redactor
 from symbiote.storage.codec import decode, encode
 from symbiote.storage.files import damaged, jsonl
@@ -28,9 +30,11 @@ log = logging.getLogger(__name__)
 ARCHIVE = "archive"
 HEADER = jsonl.header()
 HEADER_ROOM = 48  # A rewrite knows its header last.
+STRETCH = 2**17  # bytes; so few that a thread which sifts them does not hold up the event loop
 Change = Callable[[Event], Event | None]
 
 
+@lru_cache
 def archive_of(state: Path, folder: str) -> Path:
     return state / ARCHIVE if folder == "sessions" else state / ARCHIVE / folder
 
@@ -69,7 +73,6 @@ class FileLog:
         self._state, self.durability = state, durability or Durability(state)
         folder, _, stem = name.rpartition("/")
         self._in_archive = archive_of(state, folder) / f"{stem}{jsonl.SUFFIX}"
-        self._in_use = state / f"{name}{jsonl.SUFFIX}"
         self.archived = self._in_archive.exists()
         self._loaded = self._name_synced = self._accepting = False
         self._rewriting = asyncio.Lock()
@@ -147,6 +150,13 @@ class FileLog:
 
     def since(self, seq: int) -> list[Event]:
         return list(takewhile(lambda event: event.seq > seq, self.backwards()))[::-1]
+
+    def may_hold(self, sieve: Sieve) -> bool:
+        data = io.BytesIO(self.read())
+        while stretch := data.read(STRETCH) + data.readline():
+            if passes(stretch, sieve):
+                return True
+        return False
 
     def save_snapshot(self, data: bytes) -> None:
         try:
@@ -242,6 +252,11 @@ class FileLog:
                 path.unlink(missing_ok=True)
                 self.durability.replaced(path)
         self.seq, self.archived, self._name_synced, self._meanwhile = 0, False, False, None
+
+    @cached_property
+    def _in_use(self) -> Path:
+        """Made late, since most of the logs in a list of chats are archived."""
+        return self._state / f"{self.name}{jsonl.SUFFIX}"
 
     @property
     def _snapshot(self) -> Path:
