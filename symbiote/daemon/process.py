@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import signal
 import sys
 from collections.abc import Callable, Coroutine
@@ -24,6 +25,7 @@ from symbiote.daemon.logs import start_logging, trim_outputs
 from symbiote.daemon.notify import Notifier
 from symbiote.daemon.standby import deposed, stand_by, take_storage
 from symbiote.daemon.watchdog import watch_loop
+from symbiote.memory.facts.meaning import small_model
 from symbiote.security.children import end_children_with_daemon
 from symbiote.storage import open_storage
 from symbiote.storage.format import check_format
@@ -72,7 +74,16 @@ def serve(
     keep_heap_small()
     start_logging(config.home, config.redact, to_stderr=log_to_stderr)
     end_children_with_daemon()
+    if config.settings.memory.recall_tokens:
+        _load_word_vectors()
     asyncio.run(_serve(config, launch, on_ready, notifier))
+
+
+def _load_word_vectors() -> None:
+    """Before the loop runs: an import in a thread holds the GIL, and so slows every turn that is under way."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and no matrix here is worth them.
+    with suppress(Exception):  # The first turn that needs them tries again, and logs the cause.
+        small_model()
 
 
 async def _serve(config: Config, launch: Launch, on_ready: Callable[[str], None], notifier: Notifier) -> None:

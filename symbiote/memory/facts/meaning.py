@@ -1,8 +1,9 @@
-"""Ranks facts by meaning. The model is loaded, off the event loop, once there is a fact that needs it."""
+"""Ranks facts by meaning. The vectors are made, off the event loop, once a message needs them."""
 
 import asyncio
 import logging
 from collections.abc import Callable
+from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,14 @@ log = logging.getLogger(__name__)
 PATIENCE = 1.0
 """Seconds that the turn which sets off the work waits for it."""
 FEW, BATCH, DEPTH = 8, 2000, 100
+
+
+@cache
+def small_model() -> "Model":
+    from symbiote.memory.facts.static_model import StaticModel
+    from symbiote.memory.facts.word_model import WordModel
+
+    return StaticModel() if find_spec("wordllama") else WordModel()
 
 
 class Meaning:
@@ -55,12 +64,10 @@ class Meaning:
             log.exception("Facts cannot be ranked by meaning. Install Symbiote again.")
 
     def _step(self, view: View) -> bool:
-        from symbiote.memory.facts.static_model import StaticModel
         from symbiote.memory.facts.vectors import Vectors
-        from symbiote.memory.facts.word_model import WordModel
 
         if not (model := self._larger()):
-            model = self._static = self._static or (StaticModel() if find_spec("wordllama") else WordModel())
+            model = self._static = small_model()
         vectors = view.vectors if view.vectors and view.vectors.model is model else Vectors(model)
         view.vectors, done = vectors, len(vectors.ids)
         vectors.add(view.arrived[done : done + (BATCH if model is self._static else 100)])
