@@ -1,9 +1,8 @@
-"""Passes a long reply on in fewer, larger pieces."""
+"""Passes a reply on in fewer, larger pieces. The first goes at once."""
 
 import asyncio
 from collections.abc import Callable
 
-AT_ONCE = 2000  # characters
 SHORTEST_PAUSE, LONGEST_PAUSE, CHARACTERS_A_SECOND = 0.02, 1.0, 500_000
 
 
@@ -22,8 +21,9 @@ class Pacer:
         if self._failure:
             raise self._failure
         self.began = True
+        is_first = not self._size
         self._size += len(text)
-        if self._size <= AT_ONCE:
+        if is_first:
             self._on_text(text)
             return
         self._waiting.append(text)

@@ -65,7 +65,8 @@ async def test_an_address_keeps_its_login_and_its_query():
 async def test_text_streams_and_usage_is_counted(model, kind):
     model.api_key, model.default, pieces = "the-right-key", "Grüße aus 東京 🙂", []
     reply = await ask(model.provider(kind), on_text=pieces.append)
-    assert [each for each in pieces if each] == ["Grüße", " aus", " 東京", " 🙂"]  # An empty one is a sign of life.
+    first, *rest = filter(None, pieces)  # An empty one is a sign of life.
+    assert (first, "".join(rest)) == ("Grüße", " aus 東京 🙂")
     assert reply.message == AssistantMessage(model.default)
     assert reply.usage.input_tokens == model.requests[0].size // 4
     assert model.requests[0].body["tools"][0]["function"]["parameters"] == SCHEMA
