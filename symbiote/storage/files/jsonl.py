@@ -2,9 +2,9 @@
 
 import json
 import mmap
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -47,14 +47,13 @@ def backwards(path: Path) -> Iterator[bytes]:
                     end = start
 
 
-def append(file: FileIO, data: bytes) -> None:
-    """All of it or none. The file stands at its end."""
-    size = file.tell()
+def append(descriptor: int, size: int, data: bytes) -> None:
+    """All of it or none. The file has this size, and stands at its end."""
     try:
         while data:
-            data = data[file.write(data) :]
+            data = data[os.write(descriptor, data) :]
     except OSError:
-        file.truncate(size)
+        os.ftruncate(descriptor, size)
         raise
 
 

@@ -101,10 +101,13 @@ class FileLog:
             self._move(archived=False)
             if not self.seq:
                 jsonl.make_folder(self.path.parent)
-            with open(self.path, "ab", buffering=0, opener=_private) as file:
-                start = file.tell()
+            descriptor = _private(self.path, os.O_CREAT | os.O_APPEND)
+            try:
+                start = os.lseek(descriptor, 0, os.SEEK_END)
                 data = (b"" if start else HEADER) + b"".join(line for _, line in encoded)
-                jsonl.append(file, data)
+                jsonl.append(descriptor, start, data)
+            finally:
+                os.close(descriptor)
             self.durability.appended(self.path, start, data)
         self._accepting = self._accepting or any(isinstance(event, Accepted) for event in events)
         self.seq += len(events)
@@ -291,8 +294,11 @@ class FileLog:
             self.archived = archived
 
     def _sync(self) -> None:
-        with open(self.path, "r+b", buffering=0) as file:
-            sync_file(file.fileno())
+        descriptor = _private(self.path, 0)
+        try:
+            sync_file(descriptor)
+        finally:
+            os.close(descriptor)
         if not self._name_synced:
             sync_folder(self.path.parent)
             self._name_synced = True
@@ -303,8 +309,9 @@ def _header(seq: int, last_kept: int) -> bytes:
     return jsonl.header(seq=seq) if seq > last_kept else HEADER
 
 
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+def _private(path: Path, flags: int) -> int:
+    """Open it for writing. A file object would double the system calls, and at each one a thread may take the GIL."""
+    return os.open(path, flags | os.O_WRONLY | getattr(os, "O_BINARY", 0), 0o600)
 
 
 def _readable(lines: Iterable[bytes]) -> Iterator[Event]:

@@ -43,7 +43,7 @@ class FileRecordLog:
             with jsonl.writing():
                 self._durability.check()
                 self._file.seek(self.size)
-                jsonl.append(self._file, data)
+                jsonl.append(self._file.fileno(), self.size, data)
                 self._durability.appended(self.path, self.size, data)
         self.size = end
         return keys
