@@ -80,6 +80,8 @@ class Catalog:
         self._unsaved.update(_counted(row))
         self._unsaved[LENGTH ^ row.audience] += len(row.terms) // 8
         self.size += 1
+        if len(self._entries) < CACHED_ENTRIES:  # The next turn is likely to ask for it.
+            self._entries[row.key] = Entry(row)
         return row
 
     def delete(self, keys: Collection[int]) -> None:

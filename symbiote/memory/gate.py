@@ -32,6 +32,11 @@ class Gate:
             spelled = set(split(question))
             if 1 < len(part := [pair for pair in words if pair[0].text in spelled]) < len(words):
                 self._parts.append(part)
+        self._sought = [
+            (sum(weight for _, weight in part), [pair for pair in part if pair[0].count or pair[0].speaker])
+            for part in self._parts
+        ]
+        """For each part, its whole weight, and those of its words that some record holds."""
         self._terms = {term for word in query.words for term in word.terms}
         self._owned = {word for before, word in pairwise(query.spelled) if before in ("my", "our", "am")}
         self._asks = "?" in query.text or not _ASKING.isdisjoint(query.spelled[:1])
@@ -58,14 +63,13 @@ class Gate:
 
     def relevance(self, entry: Entry) -> float:
         """From 0 to 1, where 0 is not relevant."""
-        return max([self._relevance(entry, words) for words in self._parts])
+        shared = self._terms.intersection(entry.counts)
+        return max([self._relevance(entry, shared, total, words) for total, words in self._sought])
 
-    def _relevance(self, entry: Entry, words: list[tuple[Word, float]]) -> float:
-        total, evidence, strong, owned = 0.0, 0.0, 0, False
-        held = entry.counts.keys()
+    def _relevance(self, entry: Entry, shared: set[int], total: float, words: list[tuple[Word, float]]) -> float:
+        evidence, strong, owned = 0.0, 0, False
         for word, weight in words:
-            total += weight
-            if not held.isdisjoint(word.terms) or (word.speaker and word.speaker in entry.marks):
+            if not shared.isdisjoint(word.terms) or (word.speaker and word.speaker in entry.marks):
                 evidence += weight
                 strong += weight > 0.5
                 owned |= weight > 0.6 and word.text in self._owned
@@ -76,7 +80,7 @@ class Gate:
             (cover > 0.55 and evidence > 0.8)
             or (cover > 0.9 and (evidence >= 0.6 or (self._asks_of_self and personal)))
             or (owned and personal and cover >= 0.25)
-            or (strong >= 2 and evidence >= 1.5 and max(cover, strong / (len(held) + 1)) >= 1 / 3)
+            or (strong >= 2 and evidence >= 1.5 and max(cover, strong / (len(entry.counts) + 1)) >= 1 / 3)
             or (strong >= 4 and evidence >= 4)
         ):
             return max(cover, min(1.0, evidence / 4))

@@ -121,7 +121,7 @@ class Index:
 
     def record(self, key: int) -> Record:
         found = decode(self.log.line(key))
-        if not isinstance(found, Record) or self.catalog.find([digest(found.id)]).get(digest(found.id)) != key:
+        if not isinstance(found, Record) or [each.row.id for each in self.catalog.entries([key])] != [digest(found.id)]:
             raise Damaged("a record is not where the index says")
         return found
 

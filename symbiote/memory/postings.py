@@ -1,10 +1,10 @@
 """Which records hold a term: tantivy for the committed ones, a dictionary for the newest."""
 
-import heapq
 import math
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 from symbiote.memory.entry import Row
@@ -91,7 +91,7 @@ class Postings:
 
     def _best_waiting(self, weights: Mapping[int, float], k: int, marked: int) -> list[int]:
         if self._in_tail < len(self.waiting):
-            for row in list(self.waiting.values())[self._in_tail :]:
+            for row in islice(self.waiting.values(), self._in_tail, None):
                 for term in set(array("q", row.terms)):
                     self._tail[term ^ row.audience].append(row.key)
             self._in_tail = len(self.waiting)
@@ -99,8 +99,10 @@ class Postings:
         for term, weight in weights.items():
             for key in self._tail.get(term, ()):
                 scores[key] += weight
-        keys = [key for key in scores if not marked or marked in array("q", self.waiting[key].marks)]
-        return keys if len(keys) <= k else heapq.nlargest(k, keys, key=lambda key: (scores[key], key))
+        keys = [key for key in scores if marked in array("q", self.waiting[key].marks)] if marked else list(scores)
+        if len(keys) <= k:
+            return keys
+        return sorted(sorted(keys, reverse=True), key=scores.__getitem__, reverse=True)[:k]  # Of equals, the newer.
 
 
 def _text(term: int) -> str:

@@ -32,7 +32,7 @@ def plainness() -> dict[int, float]:
     return {term(word): 0.4 for word in english.COMMON} | {term(word): 0.0 for word in english.SMALL_TALK}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Word:
     text: str
     terms: list[int]
@@ -65,12 +65,10 @@ class Query:
         self.records = totals[RECORDS]
         self.mean_length = totals[LENGTH] / self.records if totals[LENGTH] else 1.0
         own = language_of(self.spelled)
-        languages = {"english", own, *(language for each, language in _LANGUAGE_MARKS.items() if totals[each])}
-        stems = {
-            word: sorted({term(word, language) for language in languages} - {0})
-            for word in self.spelled
-            if term(word, own)
-        }
+        others = {"english", *(language for each, language in _LANGUAGE_MARKS.items() if totals[each])} - {own}
+        stems = {word: [stem] for word in self.spelled if (stem := term(word, own))}
+        for language in others:
+            stems = {word: sorted({*found, term(word, language)} - {0}) for word, found in stems.items()}
         speakers = {word: mark("speaker", word) for word in stems}
         nicknames = {word: mark("nickname", word) for word in map(str.lower, _SHORT_NAME.findall(self.text))}
         self.counts = catalog.counts({*speakers.values(), *nicknames.values()}.union(*stems.values()), audiences)
@@ -81,7 +79,8 @@ class Query:
         for word, terms in stems.items():
             held = [each for each in terms if self.counts[each]] or terms[:1]
             speaker = speakers[word] if self.counts[speakers[word]] else 0
-            words.setdefault(held[0], Word(word, held, sum(self.counts[each] for each in held), speaker))
+            if held[0] not in words:
+                words[held[0]] = Word(word, held, sum(map(self.counts.__getitem__, held)), speaker)
         self.words = sorted(words.values(), key=lambda word: word.count or math.inf)[:MOST_WORDS]
         self.speakers = {word.speaker for word in self.words if word.speaker}
         self.subject = next((each for each in speakers.values() if each in self.speakers), 0)

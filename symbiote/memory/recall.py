@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import islice
+from math import ceil
 from typing import NamedTuple
 
 from symbiote.memory.corrections import corrections, is_later
@@ -76,8 +78,9 @@ def recall(index: Index, query: Query, in_window: Callable[[Entry], bool]) -> li
 def _relevant(index: Index, query: Query, gate: Gate, in_window: Callable[[Entry], bool]) -> dict[Entry, float]:
     """Those that pass the gate, and the answers to questions that do. Empty if none of them says anything new."""
     found = candidates(index, query, NARROW.depth)
-    wasted = sum(in_window(entry) or not gate.adds(entry) for entry in found)
-    if len(found) >= NARROW.depth and wasted > len(found) * 2 / 3:
+    useful = (entry for entry in found if not in_window(entry) and gate.adds(entry))
+    third = ceil(len(found) / 3)
+    if len(found) >= NARROW.depth and len(list(islice(useful, third))) < third:
         found = candidates(index, query, 5 * NARROW.depth)
     relevant = {entry: value for entry in found if not in_window(entry) and (value := gate.relevance(entry))}
     relevant = {entry: value for entry, value in paraphrase(query, found) if not in_window(entry)} | relevant

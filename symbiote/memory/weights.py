@@ -1,6 +1,6 @@
 """How much each signal counts, in each of the five attention modes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from dataclasses import dataclass
 
 from symbiote.core.memory import Mode
@@ -37,7 +37,7 @@ MODES: dict[Mode, Weights] = {
     "importance": Weights(importance=1.5, retention=0.3),
     "emotional": Weights(feeling=0.3),
 }
-_CUES: dict[Mode, Collection[str]] = {
+_CUES: dict[Mode, Set[str]] = {
     "temporal": {"when", "ago", "latest", "recently", "yesterday", "date", "wann", "quand", "cuándo", "когда"},
     "emotional": FEELING_WORDS,
     "importance": {"important", "critical", "crucial", "essential", "priority", "priorities", "urgent"},
@@ -46,4 +46,4 @@ _CUES: dict[Mode, Collection[str]] = {
 
 
 def mode_of(words: Collection[str]) -> Mode:
-    return next((mode for mode, cues in _CUES.items() if any(word in cues for word in words)), "standard")
+    return next((mode for mode, cues in _CUES.items() if not cues.isdisjoint(words)), "standard")

@@ -51,6 +51,8 @@ def split(text: str) -> list[str]:
 
 def language_of(words: Iterable[str]) -> str:
     votes = list(chain.from_iterable(map(_stop_word_in, set(words))))
+    if 2 * votes.count("english") >= len(votes):
+        return "english"
     best = max(LANGUAGES, key=votes.count)
     return best if votes.count(best) >= 2 else "english"
 
@@ -79,7 +81,7 @@ def terms(text: str) -> list[int]:
 
 @lru_cache(10_000)
 def _stop_word_in(word: str) -> tuple[str, ...]:
-    if len(word) > 7:
+    if len(word) > 7 or _stop_filter(*LANGUAGES[1:]).analyze(word):  # Most are none, and one look shows it.
         return ("english",) if word in STOP else ()
     others = tuple(language for language in LANGUAGES[1:] if not _stop_filter(language).analyze(word))
     return ("english", *others) if word in STOP else others
@@ -93,7 +95,10 @@ def _stemmer(language: str) -> "TextAnalyzer":
 
 
 @cache
-def _stop_filter(language: str) -> "TextAnalyzer":
+def _stop_filter(*languages: str) -> "TextAnalyzer":
     from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-    return TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stopword(language)).build()
+    builder = TextAnalyzerBuilder(Tokenizer.raw())
+    for language in languages:
+        builder = builder.filter(Filter.stopword(language))
+    return builder.build()

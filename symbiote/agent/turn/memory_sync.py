@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import time
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -76,7 +77,8 @@ class MemorySync:
 
     async def absorb(self, session: Session) -> None:
         """Make what was said searchable."""
-        fresh = [record for record in session.state.unabsorbed if record.seq > session.absorbed]
+        said = session.state.unabsorbed
+        fresh = said[bisect_right(said, session.absorbed, key=lambda record: record.seq) :]
         if fresh and not session.closed:
             try:
                 await self._memory.add(fresh)

@@ -23,6 +23,7 @@ class FactStore:
         self, query: str, audience: str, profile: Collection[str], known: Container[str], characters: int
     ) -> list[Fact]:
         view = await self._kept.view(audience, whole=False)
+        profile = set(profile)
         if all(is_shown(row.fact, profile, known) for row in view.current.values()):
             return []
         nearest = await self._meaning.nearest(view, query)

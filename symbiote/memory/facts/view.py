@@ -3,6 +3,7 @@
 import heapq
 import time
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,7 @@ class View:
         self._hidden: set[str] = set()
         self._changes: list[tuple[Kept, set[str]]] = []
         self._leading: list[Kept] = []
+        self._subject = lru_cache(1000)(_subject)  # It goes with the view, so that nothing forgotten stays in it.
 
     def take(self, rows: Iterable[Kept]) -> None:
         """Rows come in the order in which they were made."""
@@ -53,9 +55,13 @@ class View:
             self.arrived.append(row.fact)
             fresh.append(row)
         changes = [row for row in fresh if row.change][-MOST_CHANGES:]
-        self._changes = [*self._changes, *((row, _subject(row)) for row in changes)][-MOST_CHANGES:]
+        self._changes += [(row, self._subject(row.fact.text, row.topics)) for row in changes]
+        del self._changes[:-MOST_CHANGES]
         leaders_stay = all(row.key in self.current for row in self._leading)
-        self._lead([*self._leading, *fresh] if leaders_stay else self.current.values())
+        if not leaders_stay:
+            self._lead(self.current.values())
+        elif self._ranking or any(row.weight != OTHER for row in fresh):
+            self._lead([*self._leading, *fresh])
 
     def profile(self, characters: int) -> list[Fact]:
         chosen: dict[str, Fact] = {}
@@ -98,6 +104,8 @@ class View:
             newest = max((self.current[each].seq for each in profile if each in self.current), default=0)
             yield from islice((row for row in news if row.seq > newest), 5)
         for fact_id, cosine in nearest:
+            if cosine < (LOOSELY if personal else CLOSELY):
+                break
             if row := self.current.get(fact_id):
                 least = FAIRLY if row.weight == OTHER else LOOSELY
                 if cosine >= (least if personal and not row.fact.secret else CLOSELY):
@@ -105,9 +113,10 @@ class View:
 
     def _with_changes(self, row: Kept) -> list[Kept]:
         """A fact never goes without the latest changes that may outdate it."""
-        newer = [(each, about) for each, about in self._changes if each.fact.at > row.fact.at]
-        subject = _subject(row) if newer else set()
-        later = (each for each, about in newer if not about.isdisjoint(subject))
+        if not self._changes:
+            return [row]
+        subject = self._subject(row.fact.text, row.topics)
+        later = [each for each, about in self._changes if not about.isdisjoint(subject) and each.fact.at > row.fact.at]
         changes = [each for each in later if each.key in self.current and (row.fact.secret or not each.fact.secret)]
         return [*changes[-2:], row]
 
@@ -129,11 +138,14 @@ def wording(fact: Fact) -> str:
 
 
 def is_shown(fact: Fact, profile: Collection[str], known: Container[str]) -> bool:
-    if fact.origin in ("chat", "import") and all(map(known.__contains__, fact.sources)):
+    if fact.id in profile or fact.id in known:
         return True
-    return fact.id in known or fact.id in profile
+    for source in fact.sources:
+        if source not in known:
+            return False
+    return fact.origin in ("chat", "import")
 
 
-def _subject(row: Kept) -> set[str]:
-    words = {word[:6] for word in split(row.fact.text) if word not in EVERYDAY}
-    return words | {f"#{topic}" for topic in row.topics}
+def _subject(text: str, topics: tuple[str, ...]) -> set[str]:
+    words = {word[:6] for word in split(text) if word not in EVERYDAY}
+    return words | {f"#{topic}" for topic in topics}
