@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 
 from symbiote.core.messages import Message, ToolMessage, UserMessage
 from symbiote.core.models import ModelRequest, ToolSpec
@@ -32,11 +33,13 @@ class ChatBody:
             self._add_pictures(request, illustrated, messages)
         if bridge:
             messages = _bridged(messages)
+        if (UserMessage, UserMessage) in pairwise(map(type, request.messages)):
+            messages = _alternating(messages)
         prompt = [{"type": "text", "text": request.system, **CACHE}] if profile.marks_cache else request.system
         system = [encode({"role": "system", "content": prompt})] if request.system else []
         tools = self._tools(request.tools)
         offer = b',"tools":[%b]' % b",".join(tools) if tools else b""
-        return b'%b,"messages":[%b]%b}' % (encode(fields)[:-1], b",".join(system + _alternating(messages)), offer)
+        return b'%b,"messages":[%b]%b}' % (encode(fields)[:-1], b",".join(system + messages), offer)
 
     def _add_pictures(
         self, request: ModelRequest, illustrated: dict[int, TextWithPictures], rendered: list[bytes]

@@ -13,10 +13,11 @@ from symbiote.core.models import ModelRequest, ProviderError
 LARGEST_STREAM = 100 * 2**20
 T = TypeVar("T")
 Json = dict[str, Any]
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def encode(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
+    return _to_json(value).encode("utf-8", "replace")
 
 
 def arguments(call: ToolCall) -> Json:

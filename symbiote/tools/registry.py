@@ -126,13 +126,15 @@ class Toolbox:
 
     def index(self, sender: Person) -> str:
         """The tools that are not offered, named for the system prompt. No server's state changes a byte of it."""
-        others = ", ".join(sorted(name for name in self._fixed if self._deferred(name, sender)))
-        servers = ", ".join(each.prefix for each in self.sources if self._deferred(f"{each.prefix}__", sender))
+        if not self._defers(sender):
+            return ""
+        others = ", ".join(sorted(self._fixed.keys() - ALWAYS))
+        servers = ", ".join(each.prefix for each in self.sources)
         lines = [
             others and f"More tools (get parameters with tool_search, run with tool_call): {others}.",
             servers and f"MCP servers (tool_search finds their tools, named SERVER__TOOL): {servers}.",
         ]
-        if "send_file" in self._fixed and self._deferred("send_file", sender):
+        if "send_file" in self._fixed:
             lines.append("To give the user a file, run send_file with its path. Links to paths do not work.")
         return "\n".join(filter(None, lines))
 
@@ -197,8 +199,11 @@ class Toolbox:
         return frozenset([*grants.get("*", ()), *grants.get(sender.id, ())]) - {"settings"}
 
     def _deferred(self, name: str, sender: Person) -> bool:
+        return name not in ALWAYS and self._defers(sender)
+
+    def _defers(self, sender: Person) -> bool:
         """Without the pair, a tool that is not offered could never be found."""
-        return sender.is_owner and name not in ALWAYS and self._settings.offer == "core" and self._tools.keys() >= PAIR
+        return sender.is_owner and self._settings.offer == "core" and self._tools.keys() >= PAIR
 
 
 def _nearest(name: str, names: Iterable[str], count: int) -> str:
