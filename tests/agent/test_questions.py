@@ -1,6 +1,6 @@
 import pytest
 
-from symbiote.agent.runtime.questions import question, yes_or_no
+from symbiote.agent.runtime.questions import as_text, question, yes_or_no
 from symbiote.core.events import ApprovalAsked
 from symbiote.core.people import Chat, Person
 from symbiote.testing import ScriptedModel, call
@@ -26,6 +26,12 @@ def test_a_question_names_the_source_and_holds_no_live_link_or_markup():
         "May I fetch `https://a.example/?x`, as `@all`? It is held because it could leak. "
         "I had read untrusted text from `b.example`, a sub-agent's report, `x\\u0060**y**.txt`."
     )
+
+
+def test_ordinary_punctuation_gets_no_code_marks():
+    prose = """(a yes holds for this turn). "Really?" “Yes!” — the owners' (own), wait..."""
+    assert as_text(prose) == prose
+    assert as_text("(see a.example), (@all) f(x). [a](b) !ban") == "(see `a.example`), (`@all`) `f(x)`. `[a](b)` `!ban`"
 
 
 async def test_yes_and_no_answer_only_the_call_last_shown_to_the_owner_in_private(tmp_path):

@@ -13,8 +13,9 @@ SHOWN_WHOLE = ("mail_send",)  # Every word goes out in the owner's name, and the
 YES = r"y|yes|yeah|yep|yup|ok|okay|sure|approved?|allow( it)?|go ahead|do it|please do|👍|✅"
 NO = r"n|no|nope|nah|deny|denied|(please )?(don['’]?t|do not)( do (it|that))?|👎|❌"
 POLITE = r"please|thanks|thank you"
-# Whatever a chat service could take for a link, a mention or markup. A link's preview would fetch the held address.
-NOT_A_WORD = re.compile(r"(?<!\S)(?![^\W_]+(?:['’-][^\W_]+)*[,.;:]?(?!\S))(\S+?)(?=[,.;:]?(?!\S))")
+PLAIN_WORD = re.compile(r"""[("'“‘]*[^\W_]+(?:['’-][^\W_]+)*[)"'”’,.;:!?…]*|[\u2013\u2014]""")
+# Parentheses belong to the sentence, unless the word has some of its own.
+PUNCTUATED = re.compile(r"(\(?)([^()]+?)([,.;:]?\)?[,.;:]?)|()(.+?)([,.;:]?)")
 
 
 def yes_or_no(text: str) -> str:
@@ -51,7 +52,15 @@ def question(asked: ApprovalAsked, sources: Sequence[str], where: str, job: Job 
 
 
 def as_text(words: str) -> str:
-    return NOT_A_WORD.sub(r"`\1`", _visible(words))
+    """Marks as code what a chat service could take for a link, a mention or markup. A preview would fetch a link."""
+    return " ".join(map(_marked, _visible(words).split(" ")))
+
+
+def _marked(word: str) -> str:
+    if PLAIN_WORD.fullmatch(word) or not (parts := PUNCTUATED.fullmatch(word)):
+        return word
+    before, code, after = (part for part in parts.groups() if part is not None)
+    return f"{before}`{code}`{after}"
 
 
 def _visible(text: str) -> str:
