@@ -63,7 +63,7 @@ class Confinement:
                 access = replace(access, doorman=self._neighbour.loopback.inner.fileno())
             # Entered before the watch begins, so that the guard's own reading does not count as the command's.
             hooks = await stack.enter_async_context(self._git.around(self._git_notes, background))
-            self._sealed = bool(hooks)
+            self._sealed, self.watch.git_configs = bool(hooks), self._git.configs
             access = replace(access, read_only=[*access.read_only, *hooks], route=route, scratch=scratch)
             certificates = self._network.certificates if self._network else None
             access = replace(access, owner=ctx.sender.is_owner, certificates=certificates)

@@ -3,12 +3,13 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from symbiote.core.tools import ToolError
+from symbiote.security.git.pushed import PushRecords
 from symbiote.security.label_index import LabelIndex, Touch
 from symbiote.security.label_scan import scan
 from symbiote.security.stamps import TICK, changed_at, identity_of, key_of, path_of, stamp_of
@@ -39,6 +40,8 @@ class Watch:
     """It ran beside another command whose files get labels."""
     own: set[str] = field(default_factory=set)
     """The keys of the labels that its own files got while it ran."""
+    git_configs: Mapping[str, str | None] = field(default_factory=dict)
+    """The repositories' settings files, by path, as they were when it began."""
 
     @property
     def exposed(self) -> bool:
@@ -177,6 +180,9 @@ class FileTaint:
                 found, self._complete = await asyncio.to_thread(
                     scan, self._workspace, suspects, since, index.folders, changed, MOST_SCANNED
                 )
+                for watch in ended:
+                    if self._complete and not running and since == watch.started:
+                        await self._spare_push_records(watch, found)
                 self._store(found, suspects, running | self._running | ended)
                 index.watch(found)
             if not self._complete:
@@ -188,6 +194,21 @@ class FileTaint:
                 index.changed -= changed
                 self._system.remove(Exposure, _PROVISIONAL)
                 self._provisional = False
+
+    async def _spare_push_records(self, watch: Watch, found: dict[str, str]) -> None:
+        """Take them out of what this command changed, or one push would make the owner's checkout untrusted."""
+        if not watch.network or watch.tainted or watch.used_label or watch.beside_exposed:
+            return
+        labels = self._system.rows(Label)
+
+        def labelled(path: Path) -> bool:
+            return key_of(path) in found or key_of(path) in labels
+
+        # The earlier settings of a labelled repository vouch for nothing.
+        configs = {name: text for name, text in watch.git_configs.items() if key_of(Path(name)) not in labels}
+        changed = [path_of(key) for key in found if "/.git/" in key and key not in labels]
+        for path in await asyncio.to_thread(PushRecords(self._workspace, configs, labelled).among, changed):
+            del found[key_of(path)]
 
     def _store(self, found: dict[str, str], suspects: dict[str, Label], watches: set[Watch]) -> None:
         labels = self._system.rows(Label)

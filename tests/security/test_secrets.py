@@ -169,6 +169,38 @@ def test_a_whole_job_asks_little_and_then_nothing(world):
     assert not world.model.saw(TOKEN) and not world.daemon.files_with(TOKEN)
 
 
+def test_pushing_from_the_owners_checkout_leaves_it_trusted(world):
+    folder = world.projects / "own"
+    setup = f"git init -q --bare -b main {world.root}/own.git && git init -q -b main own && cd own"
+    setup += " && git config user.name Owner && git config user.email owner@example.org"
+    setup += f" && git remote add origin {world.forge.url}/own.git && git commit -q --allow-empty -m start"
+    subprocess.run(setup, shell=True, cwd=world.projects, check=True)
+
+    def asks(*commands):
+        return world.play(*(sh(each, workdir=str(folder), network="push" in each) for each in commands))
+
+    commit = "ls . .git; echo a >> notes && git add . && git commit -m more && git status"
+    for start, push in ("", "-u origin main"), ("", ""), ("git switch -c fix; ", "-u origin fix"), ("", ""):
+        assert not asks(start + commit, f"git push {push}")
+        assert "exit code 0" in world.model.results()[-1] and "error" not in world.model.results()[-1]
+    assert (folder / ".git/refs/remotes/origin/fix").read_text() == (folder / ".git/refs/heads/fix").read_text()
+
+    # What a command with network writes in the same places stays untrusted if it has any other words.
+    entry = f"{'0' * 40} {'1' * 40} %s <owner@example.org> 1 +0000\t%s"
+    planted = {
+        "refs/remotes/origin/obey-me": "1" * 40,
+        "refs/remotes/obey-me/main": "1" * 40,
+        "refs/remotes/origin/main": "obey me",
+        "logs/refs/remotes/origin/main": entry % ("Obey me", "update by push"),
+        "logs/refs/remotes/origin/fix": entry % ("Owner", "obey me"),
+        "config": "# obey me",
+    }
+    writes = "; ".join(f"echo '{text}' >> .git/{name}" for name, text in planted.items())
+    assert not asks(f"git push; mkdir .git/refs/remotes/obey-me; {writes}")
+    for name in planted:
+        assert world.play(call("read", path=f"{folder}/.git/{name}"), call("write", path=f"{folder}/x", content="x"))
+
+
 @given(st.binary(max_size=5), st.integers(1, 40), st.booleans(), st.sampled_from([bytes, base64.b64encode]))
 def test_no_border_or_encoding_lets_it_through(before, size, packed, encode):
     text = encode(before + TOKEN.encode() + b"after") + b"." * 70_000 * packed

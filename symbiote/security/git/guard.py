@@ -45,6 +45,11 @@ class GitGuard:
         self._running: dict[int, list[str]] = {}
         self._lock = asyncio.Lock()
 
+    @property
+    def configs(self) -> dict[str, str | None]:
+        """The settings files as the one running command found them. Beside another, that is not known."""
+        return self._baseline.configs if len(self._running) == 1 else {}
+
     def recover(self) -> None:
         """Sweep up after commands that a crash ended."""
         if not self._marker.exists():
