@@ -58,7 +58,9 @@ class Config:
     def staged(self, new: "Config") -> "Config":
         """The new values with what this one shares, to build parts with. Their secrets are known from now on."""
         self.redact.include(new.redact)
-        staged = replace(self, settings=new.settings, env=new.env, unset=new.unset)
+        # The storage that is open stays until a restart, and so must the settings that describe it.
+        settings = new.settings.model_copy(update={"storage": self.settings.storage})
+        staged = replace(self, settings=settings, env=new.env, unset=new.unset)
         staged.proxies = self.proxies
         return staged
 
