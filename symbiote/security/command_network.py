@@ -19,7 +19,7 @@ from symbiote.security.secrets import BUNDLE_VARIABLES, Secrets
 MOST_REPORTED = 10
 _LABELLED = (
     "the command may have read a file that holds an outsider's words. If it needs such files, run it again with "
-    'access: ["untrusted_files"], which asks the owner.'
+    'access: ["untrusted_files"], which asks the owner. If it needs none, another program may have read one.'
 )
 
 

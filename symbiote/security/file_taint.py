@@ -1,6 +1,7 @@
 """Which files may hold an outsider's words. The intent is on disk before the change, so a crash loses no label."""
 
 import asyncio
+import logging
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -17,6 +18,8 @@ from symbiote.security.workspace import Workspace
 from symbiote.storage.system import Exposure, Label, System
 
 __all__ = ["TICK", "FileTaint", "Watch", "changed_at", "identity_of", "key_of", "path_of", "stamp_of"]
+
+log = logging.getLogger(__name__)
 
 MOST_SCANNED = 200_000
 _COMMANDS = "commands"
@@ -251,6 +254,8 @@ class FileTaint:
         for watch in self._running:
             watch.untrusted = True
             if touch == "read" and key not in watch.own:
+                if key and watch.network and not watch.used_label:
+                    log.info("The untrusted file %s was read, by any program, while a command had network.", key)
                 _use(watch)
         self._spread()
 

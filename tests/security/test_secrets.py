@@ -201,6 +201,18 @@ def test_pushing_from_the_owners_checkout_leaves_it_trusted(world):
         assert world.play(call("read", path=f"{folder}/.git/{name}"), call("write", path=f"{folder}/x", content="x"))
 
 
+def test_a_clone_is_cut_off_if_the_server_reads_a_labelled_file_and_the_log_names_it(world):
+    """A clone by path shares its objects with the server's copy, as hard links."""
+    folder = world.projects / "linked"
+    setup = "git init -q -b main linked && git -C linked -c user.name=O -c user.email=o@example.org commit -qm start"
+    setup += f" --allow-empty && git clone -q linked {folder}"
+    subprocess.run(setup + " && mv linked/.git linked.git", shell=True, cwd=world.root, check=True)
+    assert "exit code 0" in world.run(f"git clone {world.forge.url}/linked.git before")
+    world.run(f"curl -s {world.forge.url}/a; touch {folder}/.git/objects/??/*")
+    assert "another program may have read one" in world.run(f"git clone {world.forge.url}/linked.git after")
+    assert world.daemon.files_with(f"The untrusted file {folder}/.git/objects/")
+
+
 @given(st.binary(max_size=5), st.integers(1, 40), st.booleans(), st.sampled_from([bytes, base64.b64encode]))
 def test_no_border_or_encoding_lets_it_through(before, size, packed, encode):
     text = encode(before + TOKEN.encode() + b"after") + b"." * 70_000 * packed
