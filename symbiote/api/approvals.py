@@ -1,4 +1,4 @@
-"""Calls that wait for the owner, and approvals that were widened."""
+"""Calls that wait for the owner, and permits."""
 
 from aiohttp import web
 from pydantic import StrictBool
@@ -39,19 +39,19 @@ class Permits(TypedDict):
 
 @routes.get("/api/v1/approvals")
 async def pending(request: web.Request) -> Pending:
-    """The calls that are held."""
+    """The calls that wait for approval."""
     return {"approvals": use(request, Approvals).pending()}
 
 
 @routes.post("/api/v1/approvals/{id}")
 async def decide(request: web.Request, body: Decision) -> Decided:
-    """Approve or deny a call. A scope of chat, task or always also allows its like."""
+    """Approve or deny a call. A scope of chat, task or always also allows similar calls."""
     return {"text": await use(request, Approvals).decide(request.match_info["id"], body.approve, body.scope)}
 
 
 @routes.get("/api/v1/permits")
 async def permits(request: web.Request) -> Permits:
-    """What widened approvals allow. No sessionId means always."""
+    """The permits, which let similar calls run without asking. One with no sessionId applies in every chat."""
     rows = use(request, System).rows(Permit).values()
     task_of = use(request, Approvals).task_of
     return {

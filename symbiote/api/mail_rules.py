@@ -14,12 +14,12 @@ routes = Routes()
 
 
 class MailRuleBody(Section):
-    prompt: str = Field(description="Given to the agent, with the letter as untrusted text.")
+    prompt: str = Field(description="Given to the agent, with the email as untrusted text.")
     name: str | None = None
     sender: str | None = Field(default=None, description="Part of the sender's name or address.")
     to: str | None = Field(default=None, description="Part of a recipient's name or address.")
     subject: str | None = Field(default=None, description="Part of the subject.")
-    words: str | None = Field(default=None, description="Each must stand somewhere in the letter.")
+    words: str | None = Field(default=None, description="Words that the email must all contain.")
     folder: str | None = Field(default=None, description="By default, INBOX.")
     quiet_hours: bool | None = Field(default=None, description="Unless false, runs wait until quiet hours end.")
 

@@ -37,7 +37,7 @@ COMMANDS = {
     "backup": "Save the home and its secrets as a .tar.gz, also while the agent runs.",
     "restore": "Make the home from a backup.",
     "mcp": "Serve memory and the agent to an MCP client, on standard input and output.",
-    "doctor": "Check the set-up, and say how to cure what is wrong.",
+    "doctor": "Check the setup, and say how to fix what is wrong.",
 }
 EX_CONFIG = 78  # tells a service manager not to try again
 

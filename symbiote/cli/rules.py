@@ -36,12 +36,12 @@ def list_(as_json: bool) -> None:
 @click.option("--from", "sender", help="Part of the sender's name or address.")
 @click.option("--to", help="Part of a recipient's name or address.")
 @click.option("--subject", help="Part of the subject.")
-@click.option("--words", help="Words that must each stand in the letter.")
+@click.option("--words", help="Words that the email must all contain.")
 @click.option("--folder", help="By default, INBOX.")
 @click.option("--any-hour", is_flag=True, help="Run during quiet hours too.")
 @json_option
 def add(as_json: bool, any_hour: bool, **given: str | None) -> None:
-    """Give the agent PROMPT for each new letter that matches."""
+    """Give the agent PROMPT for each new email that matches."""
     body = {key: argument(text) for key, text in given.items() if text is not None}
     rule = Client(Home.default()).post("mail/rules", {**body, "quietHours": not any_hour})
     show(json.dumps(rule, indent=2) if as_json else _shown(rule))

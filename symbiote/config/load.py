@@ -110,7 +110,7 @@ def parse_settings(text: str, path: Path) -> Any:
         value: dict[str, Any] = {}
         for key, item in pairs:
             if key in value:
-                raise Invalid(f'{path}: the key "{key}" stands twice in one object. Keep one.')
+                raise Invalid(f'{path}: the key "{key}" appears twice in one object. Keep one.')
             value[key] = item
         return value
 

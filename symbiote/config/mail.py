@@ -40,7 +40,7 @@ class Server:
 
 
 class MailSettings(Section):
-    address: str = Field(description="Your address, from which letters are sent.")
+    address: str = Field(description="Your address, from which emails are sent.")
     name: str = Field(default="", pattern=r"^[^\x00-\x1f]*$", description="Your name, as recipients see it.")
     user: str | None = Field(default=None, description="The name to log in with. By default, the address.")
     password: str = Field(min_length=1, repr=False, description="The password. Most providers want an app password.")

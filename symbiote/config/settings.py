@@ -49,7 +49,7 @@ class ProviderSettings(Section):
 class ToolSettings(Section):
     enabled: list[str] | None = Field(default=None, description="If given, the whole list of tools.")
     disabled: list[str] = Field(default=[], description="Tools that are neither shown nor callable.")
-    offer: Literal["core", "all"] = Field(default="core", description="Whose schemas every request carries.")
+    offer: Literal["core", "all"] = Field(default="core", description="Which tools every request describes.")
     folders: list[str] = Field(
         default=[], description="Folders beside the workspace that file tools and commands may use."
     )
@@ -75,7 +75,7 @@ class ToolSettings(Section):
 
 
 class SessionSettings(Section):
-    max_iterations: int = Field(default=50, ge=1, description="Model requests before a turn blinks.")
+    max_iterations: int = Field(default=50, ge=1, description="Model requests between progress checks in a turn.")
     max_tokens: int = Field(default=200_000, ge=2000, description="The most of the model's window to use.")
     max_reply_tokens: int = Field(default=8192, ge=1, description="The longest reply.")
     max_concurrent: int = Field(default=32, ge=1, description="Sessions that run side by side.")
@@ -151,15 +151,15 @@ class BudgetSettings(Section):
 
 class CronSettings(Section):
     heartbeat: str | None = Field(
-        default=None, description="A cron line for heartbeats, in place of the default rhythm."
+        default=None, description="A cron line for heartbeats, in place of the default interval."
     )
 
 
 class Settings(Section):
     name: str = Field(default="Symbiote", min_length=1, description="What the agent is called.")
     timezone: Zone | None = Field(default=None, description="The owner's time zone. By default, the machine's.")
-    provider: ProviderSettings | None = Field(default=None, description="A chain of one.")
-    providers: list[ProviderSettings] = Field(default=[], description="The chain, tried in order.")
+    provider: ProviderSettings | None = Field(default=None, description="One provider, in place of `providers`.")
+    providers: list[ProviderSettings] = Field(default=[], description="The providers, tried in order.")
     channels: dict[str, dict[str, Any]] = Field(default={}, description="Each chat service's settings, by its name.")
     voice: VoiceSettings = Field(default_factory=VoiceSettings)
     tools: ToolSettings = Field(default_factory=ToolSettings)

@@ -132,7 +132,7 @@ class Mailbox:
         if folder.uid_validity != letter_id.uid_validity:
             raise MailError("The server has renumbered that folder, so the id is no longer valid. Search again.")
         if not (found := self.fetch(folder, [letter_id.uid], whole=whole)):
-            raise MailError("That letter has been moved or deleted. Search again.")
+            raise MailError("That email has been moved or deleted. Search again.")
         return found[0]
 
     def flag(self, letter_id: LetterId, flag: str, on: bool) -> None:

@@ -68,7 +68,7 @@ def parse(data: bytes) -> Letter:
         message = Message(_Lenient())
         for name, value in re.findall(r"(?mi)^(from|subject|date): *(.*)", _decode(data[:LONGEST_HEADER], None)):
             message[name] = value
-        texts.append("[The letter is too malformed to be read.]")
+        texts.append("[The email is too malformed to be read.]")
     return Letter(
         sender=_words(message.get("From", "")),
         to=_words(message.get("To", "")),
@@ -93,7 +93,7 @@ def _contents(part: Message) -> Iterator[str | Attachment]:
         for child in children:
             if kind == "message/rfc822":
                 lines = [f"{name}: {_words(child.get(name, ''))}" for name in ("From", "To", "Date", "Subject")]
-                yield "\n".join(["--- Forwarded letter ---", *lines])
+                yield "\n".join(["--- Forwarded email ---", *lines])
             yield from _contents(child)
         return
     data: Any = part.get_payload(decode=True) or b""

@@ -76,7 +76,7 @@ class Lookout:
         new = {key: each for key, each in found.items() if key not in cursor.seen and not self._is_own(each)}
         if len(new) > FEW:
             count = len(new) + len(uids[:-COMPARED])
-            lines = [f"{count} letters have come. The newest:", *map(_line, list(new.values())[-LISTED:])]
+            lines = [f"{count} emails have come. The newest:", *map(_line, list(new.values())[-LISTED:])]
             return News(after, (Wake(next(iter(new)), "\n".join(lines)),))
         whole = ((key, each) for key, head in new.items() for each in mailbox.fetch(folder, [head.id.uid], whole=True))
         return News(after, tuple(Wake(key, _shown(each)) for key, each in whole))

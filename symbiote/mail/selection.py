@@ -20,7 +20,7 @@ class LetterId:
     @classmethod
     def parse(cls, text: str) -> Self:
         if not (match := re.fullmatch(r"(.+):([0-9]{1,10}):([1-9][0-9]{0,9})", text.strip())):
-            raise MailError("That is not a letter's id. Give one as mail_search shows it, such as INBOX:1700000000:42.")
+            raise MailError("That is not an email's id. Give one as mail_search shows it, such as INBOX:1700000000:42.")
         return cls(match[1], int(match[2]), int(match[3]))
 
 

@@ -49,10 +49,10 @@ async def send(settings: MailSettings, letter: Composed) -> dict[str, str]:
         try:
             refused, _ = await client.sendmail(settings.address, letter.recipients, letter.data, timeout=DATA_SECONDS)
         except (SMTPRecipientsRefused, SMTPResponseException) as error:
-            raise MailError(f"The server refused the letter, so it was not sent: {quoted(settings, error)}.") from None
+            raise MailError(f"The server refused the email, so it was not sent: {quoted(settings, error)}.") from None
         except (SMTPException, OSError) as error:
             raise MailError(
-                f"{failure(settings, settings.smtp_server, error)} The letter may have been sent all the same. "
+                f"{failure(settings, settings.smtp_server, error)} The email may have been sent all the same. "
                 "Tell the owner, and do not send it again unasked."
             ) from None
     return {address: quoted(settings, answer.message) for address, answer in refused.items()}

@@ -21,7 +21,7 @@ TEMPLATES = {
             end="17:00",
             every_minutes=30,
             prompt="Look for work that cannot wait: a deadline or a promise for today in your memory and, if you have "
-            "tools for them, a meeting within the hour or an urgent unread letter.",
+            "tools for them, a meeting within the hour or an urgent unread email.",
             with_checklist=True,
         ),
         Rule(

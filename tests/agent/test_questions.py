@@ -23,7 +23,7 @@ def test_a_question_names_the_source_and_holds_no_live_link_or_markup():
     asked = ApprovalAsked("c1", "web_fetch", "{}", "it could leak", (), (), 0, "fetch https://a.example/?x, as @all")
     text = question(asked, ["b.example", "a sub-agent's report", "x`**y**.txt"], "")
     assert text.split("\n")[0] == (
-        "May I fetch `https://a.example/?x`, as `@all`? It is held because it could leak. "
+        "May I fetch `https://a.example/?x`, as `@all`? I ask because it could leak. "
         "I had read untrusted text from `b.example`, a sub-agent's report, `x\\u0060**y**.txt`."
     )
 

@@ -62,7 +62,7 @@ def test_a_flood_makes_one_run_which_waits_for_the_quiet_hours_to_end(world):
     server.deliver(*(letter(f"Offer {number}") for number in range(3)))
     held, free = make(daemon, subject="offer", prompt="#held", quietHours=True), make(daemon, subject="offer")
     server.deliver(*(letter(f"Offer {number}") for number in range(3, 33)))
-    assert ended(daemon, free) == 1 and model.saw("30 letters have come")
+    assert ended(daemon, free) == 1 and model.saw("30 emails have come")
     assert [run["outcome"] for run in look(daemon, held)["runs"]] == ["running"] and not model.saw("#held")
     daemon.stop().configure(timezone="Asia/Tokyo").start()
     assert ended(daemon, held) == 1 and model.saw("#held")

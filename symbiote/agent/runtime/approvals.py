@@ -158,7 +158,7 @@ class Approvals:
             return "Undone. That will be asked again."
         rows = self.system.rows(Permit).values()
         lines = [f"- {row.key}: {as_text(row.what)} ({self._place(row)})" for row in rows]
-        return "\n".join([*lines, "Take one back with /permits undo ID."]) if lines else "No approval has been widened."
+        return "\n".join([*lines, "Take one back with /permits undo ID."]) if lines else "There are no permits."
 
     def _place(self, permit: Permit) -> str:
         if label := self.task_of(permit):

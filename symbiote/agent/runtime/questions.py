@@ -34,7 +34,7 @@ def question(asked: ApprovalAsked, sources: Sequence[str], where: str, job: Job 
     what = as_text(described) or f"run {asked.tool}"
     if job:
         where = f" for the {as_text(job.label.replace('“', '').replace('”', ''))}"
-    lines = [f"May I {what}{where}? It is held because {as_text(asked.reason)}."]
+    lines = [f"May I {what}{where}? I ask because {as_text(asked.reason)}."]
     if sources:
         named = ", ".join(as_text(shorten(each, 100)) for each in sources[:SOURCES_SHOWN])
         more = f" and {len(sources) - SOURCES_SHOWN} more" if len(sources) > SOURCES_SHOWN else ""

@@ -14,7 +14,7 @@ from symbiote.config.home import Home
 @click.command()
 @json_option
 def doctor(as_json: bool) -> None:
-    """Check the set-up, and say how to cure what is wrong. Exits with 1 if anything is.
+    """Check the setup, and say how to fix what is wrong. Exits with 1 if anything is.
 
     Each provider is sent one tiny request, which asks for a tool call.
     """
@@ -27,7 +27,7 @@ def doctor(as_json: bool) -> None:
         for each in run_check(name, patient):
             found.append((name, each))
             if not as_json:
-                show(f"{each.level:<8}{name}: {each.text}" + (f"\n{'':<8}Cure: {each.cure}" if each.cure else ""))
+                show(f"{each.level:<8}{name}: {each.text}" + (f"\n{'':<8}Fix: {each.cure}" if each.cure else ""))
     healthy = all(each.level != "wrong" for _, each in found)
     if as_json:
         show(json.dumps({"ok": healthy, "checks": [{"check": name} | asdict(each) for name, each in found]}, indent=2))

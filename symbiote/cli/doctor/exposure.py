@@ -67,7 +67,7 @@ def grants(config: Config) -> Iterator[Finding]:
             found.append(warning(f"{who} may use {', '.join(risky)}.", "Keep only what is needed in tools.grants."))
     if tools.allow:
         text = f"A hostile page could use these without your approval: {', '.join(tools.allow)}."
-        found.append(warning(text, "Remove them from tools.allow, and widen single approvals instead."))
+        found.append(warning(text, "Remove them from tools.allow, and use `/approve always` instead."))
     for key, hosts in ("trustedHosts", tools.trusted_hosts), ("allowPrivateHosts", tools.allow_private_hosts):
         for host in hosts:
             if host.endswith("/0") or ("*" in host and "." not in host.strip("*.")):

@@ -155,7 +155,7 @@ class Committer:
 
     def _unconfirmed(self) -> Away:
         return Away(
-            "Symbiote's database is away, so this is not confirmed. It is held, and is still carried out "
+            "Symbiote's database is away, so this is not confirmed. It is kept, and is still carried out "
             "if the database returns before Symbiote stops. Check before you send it again."
         )
 

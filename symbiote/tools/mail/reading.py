@@ -50,8 +50,8 @@ async def mail_search(
         uids = mailbox.search(opened, wanted, limit + 1)[::-1]
         lines = [_line(each, opened.name != "INBOX") for each in mailbox.fetch(opened, uids[:limit])]
         if len(uids) > limit:
-            lines.append("Older letters match too. Narrow the search, or give `before`.")
-        return "\n".join(lines) or f"No letter in {opened.name} matches."
+            lines.append("Older emails match too. Narrow the search, or give `before`.")
+        return "\n".join(lines) or f"No email in {opened.name} matches."
 
     return await ctx.use(Account).use(search)
 
@@ -63,7 +63,7 @@ def _line(stored: "Stored", with_recipient: bool) -> str:
     return " | ".join([f"id {stored.id}", *marks, shorten(letter.date, 40), people, shorten(letter.subject, 150)])
 
 
-@tool(replay=True, effect="none", needs="mail", reach=Reach(private=True, does="read a letter in your mailbox"))
+@tool(replay=True, effect="none", needs="mail", reach=Reach(private=True, does="read an email in your mailbox"))
 async def mail_read(
     ctx: ToolContext, id: Id, offset: Annotated[int, Field(ge=0), "The first character of a long text"] = 0
 ) -> ToolResult:
@@ -78,7 +78,7 @@ async def mail_read(
     if letter.attachments:
         lines.append(f"mail_attachment saves any of the {len(letter.attachments)}, so that read can open it.")
     if stored.cut:
-        lines.append(f"The letter has {stored.size:,} bytes, and only its start was fetched.")
+        lines.append(f"The email has {stored.size:,} bytes, and only its start was fetched.")
     page = letter.text[offset : offset + PAGE]
     lines += ["", page or "(no text)"]
     if len(letter.text) > offset + PAGE:
@@ -86,15 +86,15 @@ async def mail_read(
     return ToolResult("\n".join(lines), links=tuple(sorted(links_in(page))))
 
 
-@tool(replay=True, effect="workspace", needs="mail", reach=Reach(private=True, does="save a letter's attachment"))
+@tool(replay=True, effect="workspace", needs="mail", reach=Reach(private=True, does="save an email's attachment"))
 async def mail_attachment(ctx: ToolContext, id: Id, number: Annotated[int, Field(ge=1)] = 1) -> str:
     """Save an email's attachment in the workspace, where read can open it."""
     stored = await _whole(ctx, id)
     files = stored.letter.attachments
     if stored.cut and number >= len(files):
-        raise ToolError("The letter is too large to fetch whole, and that attachment is past the limit.")
+        raise ToolError("The email is too large to fetch whole, and that attachment is past the limit.")
     if number > len(files):
-        raise ToolError(f"The letter has {len(files)} attachments.")
+        raise ToolError(f"The email has {len(files)} attachments.")
     file, workspace = files[number - 1], ctx.use(Workspace)
     path = await save_received(workspace, ctx.use(FileTaint), "inbox", file.name, file.data)
     return f"Saved {len(file.data):,} bytes as {path}"
@@ -120,7 +120,7 @@ async def mail_move(
 
 def _flags(_: ToolContext, given: dict[str, Any]) -> Reach:
     hides = given["unread"] is False or given["flagged"] is False
-    return Reach(private=True, does="mark letters in your mailbox", steers="which letters stand out" if hides else "")
+    return Reach(private=True, does="mark emails in your mailbox", steers="which emails stand out" if hides else "")
 
 
 @tool(replay=True, needs="mail", reach=_flags)

@@ -57,7 +57,7 @@ def _sends(ctx: ToolContext, given: dict[str, Any]) -> Reach:
         raise ToolError(str(error)) from None
     if not to:
         raise ToolError("Name a recipient in `to`.")
-    does = f"send a letter to {', '.join(each.addr_spec for each in (*to, *cc))}"
+    does = f"send an email to {', '.join(each.addr_spec for each in (*to, *cc))}"
     if files := _files(ctx, given["attachments"]):
         does += f", with {', '.join(files)}"
     return Reach(does=does, in_owners_name=True)
@@ -118,13 +118,13 @@ async def _compose(
 ) -> Composed:
     account, files = ctx.use(Account), [await load_file(ctx, path) for path in paths or ()]
     if sum(len(each.data) for each in files) > LARGEST_FILE:
-        raise ToolError(f"A letter takes attachments of {LARGEST_FILE >> 20} MB in all.")
+        raise ToolError(f"An email takes attachments of {LARGEST_FILE >> 20} MB in all.")
     answered = (await account.use(lambda box: box.get(LetterId.parse(reply_to)))).letter if reply_to else None
 
     def build() -> Composed:
         texts = [str(to), str(cc), subject, body, *(each.name + each.data.decode(errors="replace") for each in files)]
         if any(account.redact(text) != text for text in texts):
-            raise ToolError("The letter or an attachment holds one of the owner's stored secrets, so it was dropped.")
+            raise ToolError("The email or an attachment holds one of the owner's stored secrets, so it was dropped.")
         return compose(account.settings, addresses(to), addresses(cc), subject, body, files, answered)
 
     return await asyncio.to_thread(build)

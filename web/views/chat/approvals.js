@@ -45,7 +45,7 @@ export function approvalCard({ id, tool, arguments: values, reason, widens, sess
     h(
       "p",
       { class: "muted" },
-      `It is held because ${reason}.`,
+      `I ask because ${reason}.`,
       sessionId && [" From ", chatLink(sessionId, task ? `the ${task}` : sessionId)],
     ),
     argumentList(values),

@@ -23,7 +23,7 @@ function call(approval, refresh) {
     "li",
     { class: "held" },
     h("p", h("strong", approval.tool), approval.task ? " for " : " in ", chatLink(approval.sessionId, approval.task)),
-    h("small", `It is held because ${visible(approval.reason)}. It expires ${relative(approval.expiresAt)}.`),
+    h("small", `I ask because ${visible(approval.reason)}. It expires ${relative(approval.expiresAt)}.`),
     approval.sources.length > 0 && h("small", `The untrusted text came from: ${visible(approval.sources.join(", "))}.`),
     h("pre", { tabIndex: 0 }, visible(JSON.stringify(approval.arguments, null, 2))),
     widens && h("small", `For this ${scope} or always, you would allow: ${visible(approval.widens.join(", "))}.`),

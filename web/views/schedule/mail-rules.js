@@ -18,7 +18,7 @@ export function addMailRule() {
     field(
       "Prompt",
       h("textarea", { name: "prompt", required: true, rows: 2 }),
-      "What the agent does with each new letter that matches all of the filters.",
+      "What the agent does with each new email that matches all of the filters.",
     ),
     h("div", { class: "pair" }, optional("From", "sender"), optional("To", "to")),
     h("div", { class: "pair" }, optional("Subject", "subject"), optional("Words", "words")),
