@@ -116,7 +116,7 @@ def test_only_a_person_moves_the_home_chat(chat, daemon, model):
     chat.wait_connected()
 
     def home():
-        return daemon.http.post("tasks", json={"text": "Ping.", "inMinutes": 600}).json()["sessionId"]
+        return daemon.http.post("tasks", json={"prompt": "Ping.", "inMinutes": 600}).json()["sessionId"]
 
     daemon.say("backup done", "cron")
     assert home() == "cron"

@@ -81,14 +81,16 @@ def test_deleting_ends_a_turn_an_approval_a_sub_agent_and_a_task(daemon, model):
     agent.wait_for("context.attached", agent.wait_for("child.started", "parent")["sessionId"])
     assert delete("parent") == 200 and ids(agent.http) == []
 
-    task = agent.http.post("tasks", json={"prompt": "#hang", "time": "03:00", "sessionId": "errand"}).json()["id"]
+    task = agent.http.post("tasks", json={"prompt": "#hang errand", "time": "03:00", "sessionId": "errand"}).json()[
+        "id"
+    ]
     agent.http.post(f"tasks/{task}/run")
-    agent.wait_for("context.attached", "errand")
-    assert delete("errand") == 200
+    eventually(lambda: model.saw("#hang errand"))
+    assert delete(f"job:task:{task}") == 200
     eventually(lambda: "stopped" in agent.http.get(f"tasks/{task}").text)
 
     assert agent.say("The one place to run in is free again") == "Noted."
     asked = len(model.requests)
-    assert "errand" not in ids(agent.stop().start().http) and len(model.requests) == asked
+    assert f"job:task:{task}" not in ids(agent.stop().start().http) and len(model.requests) == asked
     kept = [path for path in agent.files_with("wombat") if "checkpoints" not in path.parts]  # Undo keeps its copies.
     assert not kept + agent.files_with("Traceback") and not (agent.workspace / "a.txt").exists()

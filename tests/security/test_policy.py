@@ -108,7 +108,7 @@ def test_a_commands_approval_names_its_host_and_widens_to_that_host(world):
     _, _, site, other, _, play = world
     command = call("exec", command=f"true; echo {other.url}/x", network=True)
     (question,) = play(command, command, answer="/approve chat")
-    assert "commands to 127.0.0.3" in question
+    assert "commands to `127.0.0.3`" in question
     assert len(play(command, call("exec", command="true", hosts=[site.url]), answer="/approve chat")) == 2
     assert not play(command, page=False)
     assert play(call("exec", command="true", hosts=["127.0.0.3"], access=["untrusted_files"]), page=False)
@@ -139,7 +139,7 @@ def test_a_login_is_used_only_where_the_owner_named_the_site(world):
     (question,) = play(
         account, browse(f"{site.url}/page"), call("web_click", selector="Account"), browse(f"{site.url}/hop")
     )
-    assert "logged in at 127.0.0.3" in question and all("kept away" in each for each in model.results()[-2:])
+    assert "logged in at `127.0.0.3`" in question and all("kept away" in each for each in model.results()[-2:])
     assert not [line for line in other.asked if "/erase" in line]
     assert len(play(account, erase, answer="/approve")) == 1 and [line for line in other.asked if "/erase" in line]
     assert not play(account, erase, saying=f"and {other.url}")
