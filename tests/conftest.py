@@ -10,6 +10,7 @@ from tests.running import RunningDaemon
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each daemon that a test starts would compile every module anew
 
 
 def pytest_addoption(parser):

@@ -32,11 +32,11 @@ def unused_port() -> int:
 
 def eventually(check: Callable[[], T | None], seconds: float = 20) -> T:
     """Poll for something in another process that offers no event to wait on."""
-    give_up = time.monotonic() + seconds
-    while time.monotonic() < give_up:
+    began = time.monotonic()
+    while (waited := time.monotonic() - began) < seconds:
         if found := check():
             return found
-        time.sleep(0.02)
+        time.sleep(min(0.02 + waited / 20, 0.1))  # Each look takes CPU from what is waited for.
     raise AssertionError(f"still not true after {seconds} s")
 
 

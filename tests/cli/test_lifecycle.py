@@ -23,7 +23,8 @@ def one_line(result, status=1):
 
 
 def test_help_lists_every_command(daemon):
-    assert all(name in daemon.run("--help").stdout for name in COMMANDS)
+    shown = daemon.run("--help").stdout
+    assert all(name in shown for name in COMMANDS)
 
 
 def test_start_loads_no_library_that_it_does_not_need():

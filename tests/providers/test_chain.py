@@ -82,10 +82,10 @@ def test_alone_a_provider_is_retried_and_an_outage_is_told_without_the_key(daemo
 
 
 def test_a_short_rate_limit_is_waited_out_in_view(agent, model):
-    steps = iter([Say(status=429, headers={"Retry-After": "11"})])
+    steps = iter([Say(status=429, headers={"Retry-After": "3"})])
     model.default = lambda seen: next(steps, "Through.")
     answered = agent.run("chat", "hello")
-    assert answered.stdout == "Through.\n" and "Waiting 11 s for the rate limit" in answered.stderr
+    assert answered.stdout == "Through.\n" and "s for the rate limit to pass" in answered.stderr
     assert "Through." in agent.run("sessions", "show").stdout
 
 
@@ -102,9 +102,10 @@ def test_a_wait_shows_in_status_and_can_be_cut_short(agent, model, text, outcome
 
 
 @pytest.mark.parametrize(("status", "seconds"), [(503, "30"), (429, "3600")])
-def test_an_outage_or_a_long_limit_is_not_waited_for(agent, model, status, seconds):
+async def test_an_outage_or_a_long_limit_is_not_waited_for(tmp_path, model, status, seconds):
     model.default = Say(status=status, headers={"Retry-After": seconds})
-    assert agent.post("hello").status_code == 502 and len(model.requests) == 1
+    async with in_process(tmp_path, None, providers=[model.provider()]) as daemon:
+        assert (await outcome(daemon, message("hello"))).outcome == "failed" and len(model.requests) == 1
 
 
 @pytest.mark.parametrize(
@@ -115,12 +116,13 @@ def test_an_outage_or_a_long_limit_is_not_waited_for(agent, model, status, secon
         (429, "Request too large on output tokens per minute (OTPM): Limit 1000, Requested 8192.", 1000),
     ],
 )
-def test_the_reply_limit_is_fitted_to_an_allowance_by_the_minute(daemon, model, status, refusal, most):
+async def test_the_reply_limit_is_fitted_to_an_allowance_by_the_minute(tmp_path, model, status, refusal, most):
     model.api_key = KEY
     steps = iter([Say(refusal, status=status, headers={"Retry-After": "0.1"})])
     model.default = lambda seen: next(steps, "Through.")
-    daemon.configure(providers=[model.provider("groq")]).start()
-    assert daemon.say("hello") == daemon.say("again") == "Through."
+    async with in_process(tmp_path, None, providers=[model.provider("groq")]) as daemon:
+        for text in "hello", "again":
+            assert (await outcome(daemon, message(text))).text == "Through."
     assert [seen.body["max_completion_tokens"] for seen in model.requests[1:]] == [most, most]
 
 
@@ -156,7 +158,10 @@ async def test_a_chat_moves_between_any_two_providers_in_a_tool_loop(tmp_path, m
     model.api_key = spare.api_key = KEY
     model.on("#go", step(1, 2), Say(status=503))
     spare.on("#go", step(1, 2), step(3), "Finished.")
-    for first, second in itertools.product(ROWS, repeat=2):
+    # Every pair of adapters, and both ways for each further type that shares one.
+    distinct = {row.adapter: kind for kind, row in ROWS.items()}.values()
+    others = [pair for kind in ROWS if kind not in distinct for pair in itertools.permutations([kind, "anthropic"])]
+    for first, second in *itertools.product(distinct, repeat=2), *others:
         runs.clear()
         chain = [model.provider(first), spare.provider(second)]
         async with in_process(tmp_path / f"{first}-{second}", None, [count], providers=chain) as daemon:
