@@ -39,10 +39,8 @@ def warm_index(storage: Storage, seconds: float) -> bool:
 
 async def drop_forgotten(storage: Storage) -> None:
     """The indexes that are cheap to build again go whole. The vectors of the records that are left stay."""
-    local = storage.local
-    await asyncio.to_thread(shutil.rmtree, local.derived("memory"), ignore_errors=True)
-    for path in *local.derived().glob("graph.db*"), *local.derived().glob("twins.db*"):
-        path.unlink()
+    vectors = Database(storage.local.derived("vectors.db"), SCHEMA)
+    await asyncio.to_thread(storage.local.drop_indexes, RECORDS, keep=vectors.path.name)
 
     def prune(db: sqlite3.Connection) -> None:
         # A record past the cursor may be what is left of one with the same id, whose vector is of the whole.
@@ -51,7 +49,6 @@ async def drop_forgotten(storage: Storage) -> None:
         db.executemany("DELETE FROM vectors WHERE record = ?", gone)
         db.executescript(COMPACT)
 
-    vectors = Database(local.derived("vectors.db"), SCHEMA)
     if vectors.path.exists():
         try:
             await vectors.run(prune)

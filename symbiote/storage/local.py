@@ -1,5 +1,6 @@
 """What must be a real file or folder on this machine, whatever the back end. A path is named here, not made."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,13 +30,17 @@ class LocalFiles:
     def cache_mark(self) -> Path:
         return self.state / DATABASE / "cache.json"
 
-    @property
-    def named_files(self) -> Path:
-        return self.state / DATABASE / "files"
-
     def derived(self, name: str = "") -> Path:
         """For what can be built again. It is not backed up, and may be deleted while the daemon is stopped."""
         return self.state / INDEX / name
+
+    def drop_indexes(self, records: str, keep: str = "") -> None:
+        """Delete what follows a record log: the folder named as the log's is, and the SQLite files beside it."""
+        if (folder := self.derived(records.partition("/")[0])).is_dir():
+            shutil.rmtree(folder)
+        for path in self.derived().glob("*.db*"):
+            if path.stem != Path(keep).stem:  # A database's journal has its stem.
+                path.unlink(missing_ok=True)
 
     def kept(self, name: str) -> Path:
         """For what another program keeps in files, such as a login. It is backed up."""

@@ -51,13 +51,14 @@ async def test_a_follower_gets_appends_and_loses_what_was_erased(machine, databa
         second.claim(0)
     second.local.derived("memory").mkdir(parents=True)
     second.local.derived("graph.db").write_text("otter")
+    (unrelated := second.local.derived("note.json")).touch()
     records.erase([keys[1]], [])
     records.close()
     await writer(first, "two")
     changes = second.follow()
     assert (changes.appended, changes.rewritten) == ({"t"}, {"memory/records"})
     assert list(second.record_lines("memory/records")) == list(first.record_lines("memory/records"))
-    assert not list(second.local.derived().iterdir()) and not tables_with(database, "otter")
+    assert list(second.local.derived().iterdir()) == [unrelated] and not tables_with(database, "otter")
 
 
 async def test_a_lost_torn_or_longer_cache_is_repaired(machine, tmp_path):

@@ -1,13 +1,11 @@
 """What makes a change to the files last. They report every change here, so another back end can keep it elsewhere."""
 
 import asyncio
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from symbiote.core.events import Event
 from symbiote.storage.files.cache_mark import CacheMark
-from symbiote.storage.local import LocalFiles
 
 
 class Durability:
@@ -24,7 +22,6 @@ class Durability:
             if mark := CacheMark.read(self.state):
                 mark.left = True
                 mark.write(self.state)
-                shutil.rmtree(LocalFiles(self.state).named_files, ignore_errors=True)
             self._written = True
 
     def may_mend(self) -> bool:

@@ -12,7 +12,7 @@ from symbiote.storage.files import jsonl
 from symbiote.storage.files.instant import StateTree
 from symbiote.storage.files.log import ARCHIVE
 from symbiote.storage.format import header_in
-from symbiote.storage.local import CODE, LocalFiles
+from symbiote.storage.local import CODE
 from symbiote.storage.postgres.connection import BULK_SECONDS, Connection
 
 OWN_FOLDERS = ("sessions", ARCHIVE, "memory", "spend", "channels", "blobs")
@@ -56,10 +56,9 @@ def stored_files(connection: Connection, changed_after: int = -1) -> list[Stored
 def local_files(connection: Connection, state: Path) -> set[str]:
     """The names of the stores' files. What a plugin keeps in files of its own is left alone."""
     tree, found = StateTree(state, apart=OTHER_PROGRAMS), set()
-    named = f"{LocalFiles(state).named_files.relative_to(state).as_posix()}/"
-    for name, path in tree.files([*tree.folders(), named]):
+    for name, path in tree.files(tree.folders()):
         connection.keep_alive()
-        if _STORE_FILE.fullmatch(name) and (name.startswith(named) or _is_ours(name, Path(path))):
+        if _STORE_FILE.fullmatch(name) and _is_ours(name, Path(path)):
             found.add(name)
     for name, cause in tree.unreadable.items():
         if name.partition("/")[0] in OWN_FOLDERS or name.endswith(jsonl.SUFFIX):

@@ -1,7 +1,6 @@
 """Makes the cache the same as the database, and removes what was derived from anything that is gone."""
 
 import os
-import shutil
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -27,7 +26,7 @@ FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[]) WITH ORDINALITY AS wanted 
 
 @dataclass
 class Changes:
-    """Names of stores, such as `system`, `memory/records` or `blobs`. The named files are `NAMED_FILES`."""
+    """Names of stores, such as `system`, `memory/records` or `blobs`."""
 
     appended: set[str] = field(default_factory=set)
     """New, or only longer."""
@@ -122,11 +121,7 @@ class Follower:
         if path.suffix == jsonl.SUFFIX:
             local.derived(f"{store}.pickle").unlink(missing_ok=True)
             if path.exists() and "name" in header_of(path):  # Only a record log has one.
-                if (index := local.derived(store.partition("/")[0])).is_dir():
-                    shutil.rmtree(index)
-                for file in local.derived().glob("*"):  # The graph and the vectors follow the index.
-                    if file.is_file() and file.suffix != ".pickle":
-                        file.unlink(missing_ok=True)
+                local.drop_indexes(store)
 
 
 def _fetched(connection: Connection, pieces: Iterable[Piece]) -> Iterator[tuple[Piece, bytes]]:

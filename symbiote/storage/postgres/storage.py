@@ -22,7 +22,6 @@ from symbiote.storage.postgres.errors import Deposed, Held
 from symbiote.storage.postgres.follower import Changes, Follower
 from symbiote.storage.postgres.identity import check_same_home
 from symbiote.storage.postgres.move_in import move_in
-from symbiote.storage.postgres.named_files import NamedFiles
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,6 @@ class PostgresStorage(FileStorage):
     def __init__(self, state: Path, redact: Redactor, url: str, schema_name: str) -> None:
         self._database = DatabaseDurability(state)
         super().__init__(state, redact, self._database)
-        self.named_files = NamedFiles(self._database)
         self._connect, self._follower = partial(Connection, url, schema_name), Follower(state)
         self._connection: Connection | None = None
         self._connecting, self._place = threading.Lock(), ""
