@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -97,20 +98,29 @@ class Push:
                         return
 
     async def _announce(self, key: str) -> None:
-        await asyncio.sleep(GRACE_SECONDS)
-        if not ((row := self._notices.rows.get(key)) and row.to_push):
-            return
+        while True:
+            await asyncio.sleep(GRACE_SECONDS)
+            if not ((row := self._notices.rows.get(key)) and row.to_push):
+                return
+            with suppress(StorageError):  # It waits for the storage to come back.
+                devices = [each for each in self._subscriptions() if each.audience == row.audience]
+                self._notices.mark_pushed(row)
+                break
         try:
-            self._notices.mark_pushed(row)
-            devices = [each for each in self._subscriptions() if each.audience == row.audience]
             await asyncio.gather(*(self._deliver(row, each) for each in devices if each.agent in ("", row.agent)))
         except StorageError as error:
-            log.warning("A notice was not pushed: %s", error)
+            log.warning("A push was cut short: %s", error)
+
+    async def _stored(self) -> None:
+        while True:
+            with suppress(StorageError):
+                return await self._notices.sync()
+            await asyncio.sleep(GRACE_SECONDS)
 
     async def _deliver(self, row: Unread, to: Subscription) -> None:
         for wait in 0, *RETRY_SECONDS:
             await asyncio.sleep(wait)
-            await self._notices.sync()  # Or the daemon that takes over would push it again.
+            await self._stored()  # Or the daemon that takes over would push it again.
             # Meanwhile it may have been read or forgotten, or the device signed out.
             notices = await self._notices.worded([row])
             subscribed = any((it.key, it.audience) == (to.key, to.audience) for it in self._subscriptions())

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from zoneinfo import ZoneInfo
 
+from symbiote.core.errors import StorageError
+
 log = logging.getLogger(__name__)
 
 GLANCE = 10.0  # Timers stand still while the machine sleeps and ignore a clock that is set, so the time is read anew.
@@ -62,8 +64,9 @@ class Clock:
                 ring = self._alarms.pop(key)[1]
                 try:
                     ring()
-                except Exception:
-                    log.exception("%s did not start, and is tried again.", key)
+                except Exception as error:
+                    unforeseen = not isinstance(error, StorageError)
+                    log.error("%s did not start, and is tried again: %s", key, error, exc_info=unforeseen)
                     self.set(key, now + GLANCE, ring)
         return min(GLANCE, self._heap[0][0] - now) if self._heap else GLANCE
 

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import time
 
 import jwt
 from aiohttp import web
@@ -13,6 +14,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
+from symbiote.api.push import GRACE_SECONDS
 from symbiote.testing.loopback import LoopbackServer
 from tests.running import TOKEN, eventually
 
@@ -99,3 +101,16 @@ def test_notices_reach_the_devices_that_are_signed_in(daemon):
 
     daemon.say("/forget all Guarded")
     assert [each["text"] for each in daemon.http.get("notices").json()["notices"]] == ["On a page", "Bread 🍞"]
+
+
+def test_a_notice_is_pushed_once_the_database_is_back(daemon, postgres):
+    daemon.configure(tools={"allowPrivateHosts": ["127.0.0.1"]}, storage={"url": postgres.url()}).start()
+    with PushService() as service:
+        assert daemon.http.put("push", json=service.subscription("phone")).is_success
+        remind(daemon.http, "Bread")
+        postgres.stop()
+        time.sleep(GRACE_SECONDS + 1)  # The push falls due meanwhile, which nothing shows.
+        postgres.start()
+        assert eventually(lambda: service.got) == [("phone", "Bread")]
+    assert not daemon.files_with("Traceback")
+    daemon.stop()

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -75,6 +76,7 @@ class Agent:
         await self._commit_memory()
         for session_id in list(self.watchers):
             self.watchers.hang_up(session_id)
+        left: Counter[str] = Counter()
         for session in self.loaded.values():
             session.snapshot()
             try:
@@ -83,7 +85,9 @@ class Agent:
                 elif session.state.settled:
                     session.journal.archive()
             except (StorageError, OSError) as error:
-                log.warning("Session %s was not put away: %s", session.id, error)
+                left[str(error)] += 1
+        for cause, count in left.items():
+            log.warning("%d of the sessions could not be put away: %s", count, cause)
 
     def session(self, session_id: str) -> Session:
         """Load it if need be, and take up any work that it has left."""
