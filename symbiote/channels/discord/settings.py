@@ -10,7 +10,7 @@ from symbiote.core.errors import Invalid
 TOKEN_VARIABLE = "DISCORD_TOKEN"
 API = "https://discord.com/api/v10"
 PORTAL = "https://discord.com/developers/applications"
-TOKEN_CURE = f"At {PORTAL} open Bot, choose Reset Token, and save it as {TOKEN_VARIABLE} in .env."
+TOKEN_CURE = f"At {PORTAL} open Bot, choose Reset Token, and enter it in Settings, or as {TOKEN_VARIABLE} in .env."
 INTENT_CURE = f"The message content intent is off. At {PORTAL} open Bot and switch on Message Content Intent."
 
 

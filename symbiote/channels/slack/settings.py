@@ -10,10 +10,11 @@ from symbiote.core.errors import Invalid
 BOT_VARIABLE, APP_VARIABLE = "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"
 API = "https://slack.com/api/"
 PORTAL = "https://api.slack.com/apps"
-BOT_CURE = f"At {PORTAL} open the app, copy the xoxb- token under Install App, and run `symbiote init --slack`."
+_ENTER = "enter it in Settings or with `symbiote init --slack`"
+BOT_CURE = f"At {PORTAL} open the app, copy the xoxb- token under Install App, and {_ENTER}."
 APP_CURE = (
     f"At {PORTAL} open the app, generate an app-level token with connections:write under Basic Information, "
-    "and run `symbiote init --slack`."
+    f"and {_ENTER}."
 )
 SCOPE_CURE = f"At {PORTAL} open the app, add that under OAuth & Permissions, reinstall the app, and restart."
 USER = re.compile(r"[UW][A-Z0-9]{2,20}")
