@@ -15,6 +15,7 @@ _TAG = re.compile(r"<(?=\s*+/?\s*+(untrusted|memory)\b)", re.IGNORECASE)
 _LINK = re.compile(
     r"https?://[^\s<>\"`]+|(?<![\w@./-])(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24}(?:/[^\s<>\"`]*)?", re.IGNORECASE
 )
+_MAY_LINK = re.compile(r"\.\w|://")  # Most messages are spared the slow search.
 STUB = re.compile(r"\[Folded: ([^\n]*?)\. The tool reopen shows it, with id \d+\.\]")
 
 
@@ -36,7 +37,7 @@ def stub(what: str, stub_id: int) -> str:
 def links_in(text: str) -> set[str]:
     """The URLs that a person typed, with or without a scheme, and with or without the punctuation after them."""
     found = set()
-    for match in islice(_LINK.finditer(text), MOST_LINKS) if "." in text or "://" in text else ():
+    for match in islice(_LINK.finditer(text), MOST_LINKS) if _MAY_LINK.search(text) else ():
         link = match[0]
         forms = {link, link.rstrip(".,;:!?'*_"), link.rstrip(".,;:!?'*_)]}")}
         schemes = ("",) if "://" in link else ("https://", "http://")

@@ -151,10 +151,12 @@ class Catalog:
         saved, unsaved = self._counts, self._unsaved.get
         total = dict.fromkeys(terms, 0)
         for audience in audiences:
-            if missing := [term ^ audience for term in terms if term ^ audience not in saved]:
+            filed = [term ^ audience for term in total]
+            if missing := [each for each in filed if each not in saved]:
                 saved.update(dict.fromkeys(missing, 0))
                 saved.update(self._db.execute(f"SELECT term, n FROM counts WHERE term IN {_EACH}", (str(missing),)))
-            total = {term: n + saved[term ^ audience] + unsaved(term ^ audience, 0) for term, n in total.items()}
+            for term, each in zip(total, filed, strict=True):
+                total[term] += saved[each] + unsaved(each, 0)
         return total
 
     def stats(self, audiences: Sequence[int], now: float) -> dict[str, int]:

@@ -20,7 +20,7 @@ def spans(text: str, now: float) -> list[Span]:
     """Starts and ends, for lower-case text. A month with no year is that month in each of the last ten years."""
     if found := _ISO.search(text):
         return _span(*map(int, found.groups()))
-    for found in _WRITTEN.finditer(text):
+    for found in _WRITTEN.finditer(text) if any(map(text.__contains__, _MONTHS)) else ():
         before, month, after, year = found.groups()
         if month in ("may", "march") and not (before or after or year or text[: found.start()].endswith("in ")):
             continue

@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 from symbiote.core.messages import AssistantMessage, Image, ToolCall
@@ -54,9 +54,9 @@ class Rendered(Generic[T]):
         self._render = render
         self._known: dict[int, bytes] = {}
 
-    def __call__(self, items: Iterable[T]) -> list[bytes]:
-        known = self._known
-        return [known.get(id(item)) or self._add(item) for item in items]
+    def __call__(self, items: Sequence[T]) -> list[bytes]:
+        known = map(self._known.get, map(id, items))
+        return [rendered or self._add(item) for rendered, item in zip(known, items, strict=True)]
 
     def _add(self, item: T) -> bytes:
         rendered = self._known[id(item)] = encode(self._render(item))

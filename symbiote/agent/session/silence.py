@@ -38,6 +38,8 @@ def needs_words(message: Inbound) -> bool:
 def spoken(text: str) -> str:
     """The text without a marker at either end; empty if that was all."""
     text = text.strip()
+    if "_" not in text:  # Every marker has one.
+        return text
     if _ALONE.fullmatch(text):
         return ""
     if leading := _LEADING.match(text):
