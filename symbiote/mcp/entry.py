@@ -13,6 +13,7 @@ from symbiote.config.mcp import McpServerSettings
 from symbiote.core.errors import Invalid
 
 EDITOR_REFERENCE = re.compile(r"\$\{(env|input):([^}]+)\}")
+KEY_IN_PATH = re.compile(r"(?=.*[0-9A-Z]).{20,}")
 # A word, a number, a path, a media type or a bare address: masking these would garble ordinary talk.
 ORDINARY = re.compile(r"[A-Za-z][a-z]{0,14}|[\d.]{1,10}|(~?/|[A-Z]:\\)[^+=]*|(application|text)/.*|https?://[^/@?]+/?")
 
@@ -50,7 +51,7 @@ def _resolved(server: str, entry: McpServerSettings, config: Config) -> McpServe
         stored = read_env(file)
     env = stored | {name: fill(value) for name, value in entry.env.items()}
     headers, url = {name: fill(value).strip() for name, value in entry.headers.items()}, fill(entry.url)
-    for secret in (*_secrets(env), *_secrets(headers), *_in_url(url)):
+    for secret in (*_secrets(env), *_secrets(headers), *_in_url(url), *_in_path(url)):
         if not UNFILLED.fullmatch(secret):
             config.redact.add(secret)
     if unset:
@@ -106,3 +107,8 @@ def _in_url(text: str) -> Iterator[str]:
         yield password[1]
     if re.match(r"https?://[^\[\]]*$", text):
         yield from (value for name, value in parse_qsl(urlsplit(text).query) if SECRET_NAME.search(name))
+
+
+def _in_path(url: str) -> list[str]:
+    """Some hosts put the key in the path, and an error quotes the whole address."""
+    return [each for each in re.split(r"[?#]", url)[0].split("/")[3:] if KEY_IN_PATH.fullmatch(each)]

@@ -10,6 +10,7 @@ from symbiote.config.mcp import McpServerSettings
 from symbiote.config.section import validate
 from symbiote.core.errors import Invalid
 from symbiote.testing import call
+from symbiote.testing.slack import SlackServer
 from tests.running import TOKEN, eventually, unused_port
 
 HERE = Path(__file__).parent
@@ -146,6 +147,15 @@ def test_a_remote_server_is_found_again(daemon, model):
         finally:
             server.kill()
             server.wait()
+
+
+def test_a_key_in_the_path_of_an_address_stays_out_of_status_and_log(daemon):
+    key = "ZmE0YzkxLTdkMmUtNGI4Ny1hYjEy"
+    with SlackServer() as other:  # Any server that has no such page will do.
+        daemon.configure(mcpServers={"hosted": {"url": f"{other.url}/mcp/{key}/sse"}}).start()
+        eventually(lambda: state(daemon, "hosted")["state"] == "down")
+    assert "/mcp/[redacted]/sse" in state(daemon, "hosted")["detail"]
+    assert key not in daemon.output.read_text()
 
 
 def test_the_sdk_is_not_loaded_without_a_server(daemon):
