@@ -134,13 +134,16 @@ def test_a_task_in_a_group_knows_nothing_private_and_its_button_allows_that_task
         chat.say("owner", "My locker code is 55190.")
         eventually(lambda: chat.texts("owner"))
         model.on("#set", call("schedule", action="create", prompt="#tell the locker code", inMinutes=SOON), "Set.")
-        model.on("#tell", call("read", path="list.txt"), "Told.")
+        model.on("#tell", call("read", path="list.txt"), call("write", path=".git/config", content="x"), "Told.")
         chat.say("owner", "#set", group=True, mention=True)
         first = eventually(chat.question)
         chat.press("owner", first, "Approve")
         chat.press(
             "owner", eventually(lambda: "for the task" in str(chat.question()) and chat.question()), "For this task"
         )
+        only_once = eventually(lambda: ".git/config" in str(chat.question()) and chat.question())
+        assert "For this task" not in str(only_once)
+        chat.press("owner", only_once, "Deny")
         eventually(lambda: "Told." in chat.texts("group"))
         assert "55190" not in model.requests[-1].text and "Told." not in chat.texts("owner")
         assert daemon.http.get("tasks").json()["tasks"][0]["permits"][0]["what"] == "read in groups"

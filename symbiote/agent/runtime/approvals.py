@@ -57,7 +57,7 @@ class Approvals:
         if unread or not here:  # Told first: after a crash in between, the owner is asked again rather than never.
             job = self._job(session)
             text = question(asked, sources, f" in the chat {session.id}", job)
-            self.home.tell(text, asked.call_id, for_job=bool(job))
+            self.home.tell(text, asked.call_id, for_job=bool(job and asked.widens))
         text = "That needs my owner's approval. I have asked." if asker else ""
         if here:
             text = question(asked, sources, "")
@@ -97,7 +97,7 @@ class Approvals:
             raise NotFound(f"No approval {approval_id} is waiting. It may have expired or been withdrawn.")
         session, held = found[0]
         if approve and scope != "once" and not held.widens:
-            raise Invalid("This call can only be approved once, as it is not a single plain command.")
+            raise Invalid("A call like this is asked about each time, so it can only be approved once. It still waits.")
         root = self.agent.job_session_of(session)
         if approve and scope == "task" and not root:
             raise Invalid("No task made this call. Approve it once, for its chat or always.")
