@@ -182,6 +182,15 @@ async def test_a_lost_answer_leads_to_no_second_post(server, running, method):
     assert [post["thread_ts"] for post in server.posts(GROUP)] == [root] * 3
 
 
+async def test_a_text_that_offers_a_command_says_how_to_type_it(server, running):
+    offers = ["- /new: Start afresh.", "To take that back, send /undo 3.", "Answer yes or no, or `/approve a1`."]
+    others = ["Call GET /status.", "Start with /new/index.html or /help.txt."]
+    async with running() as service:
+        for text in (*offers, *others):
+            await service.send(Outgoing(id=text, chat=CHAT, text=text))
+    assert ["start a command with `!`" in text for text in server.texts(DM)] == [True] * 3 + [False] * 2
+
+
 async def test_a_short_rate_limit_is_waited_out_and_a_long_one_left_alone(server, running):
     async with running() as service:
         server.limited["chat.postMessage"] = 1

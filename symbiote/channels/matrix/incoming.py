@@ -9,12 +9,12 @@ from urllib.parse import unquote
 
 from nio.crypto.attachments import decrypt_attachment
 
+from symbiote.channels.bang import as_command
 from symbiote.channels.matrix.api import Api
 from symbiote.channels.matrix.client import Client
 from symbiote.channels.matrix.events import Content, Event, Info, parse
 from symbiote.channels.matrix.settings import Place
 from symbiote.core.channels import LARGEST_FILE, Attachment, Incoming
-from symbiote.core.commands import COMMANDS
 from symbiote.core.errors import Invalid, SymbioteError
 
 MEDIA = ("m.image", "m.file", "m.audio", "m.video")
@@ -47,7 +47,7 @@ async def translate(client: Client, event: Event, place: Place, name: str) -> In
         chat=place.chat,
         user_ids=(event.sender,),
         name=name,
-        text=_as_command(text) or ("" if files else "[mentioned you]"),
+        text=as_command(text) or ("" if files else "[mentioned you]"),
         addressed=bool(place.person or names or about_ours),
         group_id=place.group,
         group_title="" if place.person else room.name or "",
@@ -81,12 +81,6 @@ def _our_names(content: Content, me: str, shown: str | None) -> list[str]:
     listed = bool(content.mentions and me in content.mentions.user_ids)
     typed = re.match(rf"{re.escape(me)}(?![\w.-])", content.body)
     return list(filter(None, dict.fromkeys([me, *pills[:10], shown]))) if pills or listed or typed else []
-
-
-def _as_command(text: str) -> str:
-    """Clients keep a leading slash for their own commands."""
-    found = re.match(r"!([a-zA-Z]+)(\s|$)", text)
-    return f"/{text[1:]}" if found and found[1].lower() in COMMANDS else text
 
 
 def _attachment(api: Api, content: Content) -> Attachment:

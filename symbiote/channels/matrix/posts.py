@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from nio.crypto.attachments import encrypt_attachment
 
+from symbiote.channels.bang import with_hint
 from symbiote.channels.matrix.api import Json, path
 from symbiote.channels.matrix.client import Client
 from symbiote.channels.matrix.markup import contents, quiet
@@ -17,7 +18,6 @@ from symbiote.core.channels import File, Outgoing, Undeliverable
 from symbiote.core.errors import SymbioteError
 
 TYPING_SECONDS = 10
-APPROVAL_HINT = "\n\nOn Matrix, start a command with `!` in place of `/`."
 NO_MENTIONS: Json = {"m.mentions": {}}
 """With this, a name or @room in the text notifies nobody."""
 
@@ -31,7 +31,7 @@ class Posts:
         """Each part's transaction id is the same on every attempt, so the server drops what it has already."""
         asked = Place.of(message.chat.id)
         parts: list[Json | File] = [
-            *await asyncio.to_thread(contents, message.text + (APPROVAL_HINT if message.approval else "")),
+            *await asyncio.to_thread(contents, with_hint(message.text)),
             *message.files,
         ]
         if not parts:

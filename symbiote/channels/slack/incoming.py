@@ -4,16 +4,14 @@ import re
 from contextlib import suppress
 from functools import partial
 
+from symbiote.channels.bang import as_command
 from symbiote.channels.slack.api import Api, Refused
 from symbiote.channels.slack.directory import Directory
 from symbiote.channels.slack.places import Json, Place
 from symbiote.core.channels import FORWARDED, Attachment, Incoming
-from symbiote.core.commands import COMMANDS
 
 MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 MENTION = re.compile(r"<@(\w+)[|>]")
-COMMAND = re.compile(rf"^!(?=({'|'.join(COMMANDS)})(\s|$))", re.IGNORECASE)
-"""Slack keeps for itself whatever starts with a slash."""
 SPOKEN = (None, "file_share", "thread_broadcast", "me_message")
 """The subtypes of what a person writes. The others tell of edits, joins and the like."""
 MOST_NAMES = 10
@@ -43,7 +41,7 @@ class Translator:
                 quoted.append(f"{file.get('title', '')} {file.get('url_private', '')}")
             else:
                 attachments.append(await self._attachment(file, "" if file in forwarded else user))
-        text = COMMAND.sub("/", await self._readable(message.get("text", "")))
+        text = as_command(await self._readable(message.get("text", "")))
         mentioned = me in MENTION.findall(message.get("text", ""))
         if not (text or attachments or any(quoted) or mentioned):
             return None

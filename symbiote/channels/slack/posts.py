@@ -5,6 +5,7 @@ import hashlib
 from collections import defaultdict
 from contextlib import suppress
 
+from symbiote.channels.bang import with_hint
 from symbiote.channels.sent import SentParts
 from symbiote.channels.slack.api import Api, Refused
 from symbiote.channels.slack.interactions import buttons
@@ -26,7 +27,7 @@ class Posts:
         self._writing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def send(self, message: Outgoing) -> str:
-        texts = await asyncio.to_thread(SlackRenderer().parts, message.text)
+        texts = await asyncio.to_thread(SlackRenderer().parts, with_hint(message.text))
         bodies: list[Json] = [{"text": text} for text in texts]
         if not (bodies or message.files):
             raise Undeliverable("Slack takes no empty message.")
