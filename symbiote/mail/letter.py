@@ -13,8 +13,7 @@ from email.policy import Compat32
 from email.utils import getaddresses
 from typing import Any
 
-from bs4 import UnicodeDammit
-from w3lib.encoding import resolve_encoding
+from w3lib.encoding import html_to_unicode, resolve_encoding
 
 from symbiote.mail.markup import visible_text
 
@@ -116,7 +115,9 @@ def _best(versions: list[list[str | Attachment]]) -> Iterator[str | Attachment]:
 def _decode(data: bytes, charset: str | None) -> str:
     """A label of ASCII is what programs write by default, so it says nothing."""
     declared = resolve_encoding(charset) if charset and charset not in ("ascii", "us-ascii") else None
-    return (UnicodeDammit(data, [declared or "utf-8", "utf-8", "cp1252"]).unicode_markup or "") if data else ""
+    if declared == "utf-8" and data.decode(errors="ignore").isascii():  # Not one character bears the label out.
+        declared = None
+    return html_to_unicode(declared and f"text/plain; charset={charset}", data)[1]
 
 
 def _words(header: str) -> str:

@@ -42,7 +42,8 @@ def _hidden_selectors(page: BeautifulSoup) -> set[str]:
     """Rules inside @media hide a thing only on some screens, so only those at the top level count."""
     found, depth, selector = set[str](), 0, ""
     for sheet in page.find_all("style"):
-        for text, brace in re.findall(r"([^{}]*)([{}]|$)", sheet.get_text()):
+        rules = re.sub(r"(?s)/\*.*?(\*/|\Z)|<!--|-->", "", sheet.get_text())
+        for text, brace in re.findall(r"([^{}]*)([{}]|$)", rules):
             if brace == "{":
                 selector, depth = text, depth + 1
             elif brace:

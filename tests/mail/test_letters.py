@@ -31,6 +31,17 @@ def test_any_charset_is_read(text, written, label):
     assert parse(f"Content-Type: text/plain; charset={label}\r\n\r\n".encode() + text.encode(written)).text == text
 
 
+@pytest.mark.parametrize(
+    ("label", "data", "text"),
+    [
+        ("utf-8", "Привет ".encode() + b"\xff", "Привет \ufffd"),
+        ("iso-2022-jp", "こんにちは".encode("iso-2022-jp") + b" \x1b$B-!\x1b(B", "こんにちは ①"),
+    ],
+)
+def test_one_odd_character_does_not_garble_the_rest(label, data, text):
+    assert parse(f"Content-Type: text/plain; charset={label}\r\n\r\n".encode() + data).text == text
+
+
 def test_raw_and_encoded_headers_are_read():
     read = parse(
         b"From: J\xfcrgen <j@example.org>\r\n" + "Subject: 猫 =?utf-8?q?T=C3?=\r\n =?utf-8?q?=9CV?=\r\n".encode()
@@ -39,7 +50,7 @@ def test_raw_and_encoded_headers_are_read():
 
 
 def test_html_is_read_as_a_person_sees_it():
-    markup = """<style>.a{display:none} @media print{.b{display:none}}</style><script>no</script><!-- no -->
+    markup = """<style>/* x */ .a{display:none} @media print{.b{display:none}}</style><script>no</script><!-- no -->
     <p class=a>no</p><p class=b>One &amp; <b>two</b></p><p hidden>no</p><p style="DISPLAY: none">no</p>
     <div style="font-size:0">no<a style="font-size:14px" href="https://example.org/x">Three</a></div>"""
     assert (
