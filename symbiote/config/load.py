@@ -22,7 +22,7 @@ from symbiote.core.redact import Redactor
 REFERENCE = re.compile(r"\$\{(\w+)\}")
 SERVER_REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 UNFILLED = re.compile(r"\$\{[^}]*\}")  # No secret, and masking it would hide which name is missing.
-SECRET_NAME = re.compile(r"(key|token|secret|password|passwd|authorization|webhook(_?url)?)$|keyring", re.IGNORECASE)
+SECRET_NAME = re.compile(r"(?i)(key|token|secret|password|passwd|passphrase|authorization|webhook(_?url)?)$|keyring")
 PLAIN_NAME = re.compile(r"(^|_)(HOST|URL|MODELS?|PATH|DIR|HOME|TZ|LANG|NAME|ID|OWNER|PHONE)$")
 ACCOUNT = re.compile(r"\+?[\d ().-]+(@[a-z.]+)?")  # A redacted phone number or chat id could not be answered.
 

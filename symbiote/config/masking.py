@@ -20,6 +20,8 @@ TOKEN = re.compile(
 LEAD = re.compile(r"(?i)(?:-*[a-z][\w-]*(?:=(?=[^=])|:(?!//) *))?(?:(?:bearer|basic|token) +)?")
 """What stands before the secret in `--token=…` or `Authorization: Bearer …`."""
 SCHEME = re.compile(r"(?i)(?:(?:bearer|basic|token) +)?")
+PASSWORD_PAIR = re.compile(r"(?i)\b(?:password|pwd)=[^\s;&]")
+"""As in a database's connection string."""
 HARMLESS = re.compile(r"[A-Za-z]{1,12}|[\d.]{1,6}|[a-z]+/[a-z+.-]+|[a-z]+(-[a-z]+)-\d|(~|\.{0,2})/[\w./ -]*")
 
 
@@ -116,10 +118,10 @@ def _is_secret(settings: Any, key: Key, value: Any) -> bool:
         return False
     names = [part for part in key[2 if key[0] in NAMED else 0 :] if isinstance(part, str)]
     if key == ("storage", "url"):  # The pattern also catches one that is too wrong to be read.
-        return any(database_secrets(text)) or bool(re.search(r"://[^:]*:.+@", text))
+        return any(database_secrets(text)) or bool(re.search(r":(?!//).+@", text) or PASSWORD_PAIR.search(text))
     if key[:2] == ("ipc", "keyring"):
         return key[3:] in ((), ("secret",)) or _url_holds_secret(text)
-    if any(map(SECRET_NAME.search, names)) or _url_holds_secret(text):
+    if any(map(SECRET_NAME.search, names)) or _url_holds_secret(text) or PASSWORD_PAIR.search(text):
         return True
     if key[0] == "calendars" and names == ["url"]:
         return text == value and bool(re.search(r"://[^/?]*(/+[^/]|/*\?)", text))

@@ -23,6 +23,8 @@ LITERAL = {
     "calendars": {"home": {"url": "https://cal.example/hush/basic.ics"}},
     "ipc": {"keyring": {"ada": "hush-hush-3", "bo": {"secret": "hush-hush-4", "role": "owner"}}},
     "search": {"url": "https://me:hush5@search.example"},
+    "plugins": {"vault": {"enabled": False, "passphrase": "hush12", "database": "Host=db;Password=hush13"}},
+    "storage": {"url": "host=db password=hush14"},
     "mcpServers": {
         "monkey": {
             "command": "npx",
