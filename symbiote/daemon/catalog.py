@@ -34,6 +34,8 @@ def _check(config: Config, before: Any, written: Any) -> None:
     for name, section in config.settings.channels.items():
         if touched("channels", name):
             _check_channel(name, section)
+    if touched("cron"):
+        _check_heartbeat(config)
     if any(touched("tools", name) for name in ("enabled", "disabled", "ask", "allow", "grants")):
         _check_tools(config, {str(value) for _, value in leaves(before.get("tools"))})
 
@@ -58,6 +60,13 @@ def _check_channel(name: str, section: dict[str, Any]) -> None:
         raise Invalid(f'channels: unknown key "{name}". The nearest valid one is "{nearest}".')
     if is_enabled(section, "channels", name) and (model := _channel_model(name)):
         validate(model, section, "channels", name)
+
+
+def _check_heartbeat(config: Config) -> None:
+    from symbiote.daemon.wiring.schedule import check_heartbeat
+    from symbiote.schedule.clock import Clock
+
+    check_heartbeat(config.settings, Clock(config.settings.zone))
 
 
 def _check_tools(config: Config, named_before: set[str]) -> None:
