@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,6 @@ from symbiote.cli.init_mail import MailSetup, mail_options
 from symbiote.cli.login import copilot_login
 from symbiote.cli.terminal import argument, attended, save_secret
 from symbiote.config.env import read_env, with_environment
-from symbiote.config.files import write_json
 from symbiote.config.home import Home
 from symbiote.config.load import read_settings
 from symbiote.config.proxy import Proxies
@@ -84,6 +84,7 @@ def init(
     force: bool,
 ) -> None:
     """Write the settings, the key and starter persona files. Other settings and existing persona files are kept."""
+    from symbiote.config.editing import save_changes
     from symbiote.daemon.process import furnish
 
     home, wizard = Home.default(), provider is None
@@ -110,11 +111,11 @@ def init(
     written = read_settings(home.settings) if home.settings.exists() else {}
     if not isinstance(written, dict):
         raise Invalid(f"{home.settings} should hold an object, {{…}}.")
-    stored = read_env(home.env)
+    before, stored = deepcopy(written), read_env(home.env)
     env = with_environment(stored)
 
     if calendar:
-        write_json(home.settings, add_calendar(home, calendar, written, env, check=not no_check))
+        save_changes(home, before, add_calendar(home, calendar, written, env, check=not no_check))
         click.echo(_next_step(home))
         return
     if has_steps and wizard:
@@ -125,7 +126,7 @@ def init(
         channels.run(written, env, check=not no_check)
         mail.run(written, env, check=not no_check)
         furnish(home)
-        write_json(home.settings, mail.save(home, channels.save(home, written)))
+        save_changes(home, before, mail.save(home, channels.save(home, written)))
         then = " or ".join(dict.fromkeys(step.then for step in channels.steps.values())) or "ask about your mail"
         click.echo(f"{_next_step(home)}, then {then}.")
         return
@@ -151,7 +152,7 @@ def init(
     if choice.type != LOCAL and choice.key:
         save_secret(home, choice.variable, choice.key)
     kept = {key: value for key, value in written.items() if key not in ("provider", "providers")}
-    write_json(home.settings, kept | settings)
+    save_changes(home, before, kept | settings)
     click.echo(f"Settings: {home.settings}\nSecrets:  {home.env}\nPersona:  {home.workspace}")
     if wizard:
         click.echo("\n".join([*channels.hints(), "To connect your mailbox: symbiote init --mail"]))

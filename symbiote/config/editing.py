@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,10 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from symbiote.config.env import TOKEN, parse_env, with_variable
-from symbiote.config.files import json_bytes, read_text, replace_file
+from symbiote.config.files import json_bytes, read_text, replace_file, write_json
 from symbiote.config.home import Home
-from symbiote.config.keys import Place, leaves, locate, value_at, with_value
-from symbiote.config.load import Config, build_config, parse_settings
+from symbiote.config.keys import Place, leaves, locate, merged, value_at, with_value
+from symbiote.config.load import Config, build_config, parse_settings, read_settings
 from symbiote.config.masking import masked, unmasked
 from symbiote.config.variables import Mover
 from symbiote.core.errors import Busy, Conflict, Invalid, StorageError
@@ -119,16 +120,10 @@ class SettingsFile:
 
     def write(self, change: Change) -> None:
         """Raises Conflict if either file has changed since the plan was made."""
-        try:
-            self.home.create()
-            with FileLock(self.home.state / "settings.lock", timeout=30):
-                if self.texts() != change.found:
-                    raise Conflict(f"{self.path} or .env was edited meanwhile. Try again.")
-                self._replace(change)
-        except Timeout:
-            raise Busy("Another program is changing the settings. Try again.") from None
-        except OSError as error:
-            raise StorageError(f"Cannot write the settings in {self.path}: {error.strerror}.") from None
+        with _writing(self.home, self.path):
+            if self.texts() != change.found:
+                raise Conflict(f"{self.path} or .env was edited meanwhile. Try again.")
+            self._replace(change)
 
     def change(self, edit: Edit, variables: Mapping[str, str] | None = None) -> Change:
         """Plan and write. If somebody else writes in between, it starts again from their version."""
@@ -178,6 +173,33 @@ class SettingsFile:
             key for key, _ in (*leaves(before), *leaves(written)) if value_at(before, key) != value_at(written, key)
         ]
         return bool(keys) and all((old - new).intersection(key) for key in keys if value_at(written, key) != {})
+
+
+def save_changes(home: Home, before: dict[str, Any], after: dict[str, Any]) -> None:
+    """For a wizard, which has checked its answers. What others changed while it asked is kept."""
+    with _writing(home, home.settings):
+        now = read_settings(home.settings) if home.settings.exists() else {}
+        write_json(home.settings, merged(now, _difference(before, after)))
+
+
+@contextmanager
+def _writing(home: Home, path: Path) -> Iterator[None]:
+    try:
+        home.create()
+        with FileLock(home.state / "settings.lock", timeout=30):
+            yield
+    except Timeout:
+        raise Busy("Another program is changing the settings. Try again.") from None
+    except OSError as error:
+        raise StorageError(f"Cannot write the settings in {path}: {error.strerror}.") from None
+
+
+def _difference(before: Any, after: Any) -> Any:
+    """As a merge patch."""
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return after
+    changed = [key for key in before | after if before.get(key) != after.get(key)]
+    return {key: _difference(before.get(key), after.get(key)) for key in changed}
 
 
 def _keys(settings: Any) -> set[Any]:

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symbiote.cli.config import config
-from symbiote.config.editing import SettingsFile
+from symbiote.config.editing import SettingsFile, save_changes
 from symbiote.config.env import parse_env, read_env, with_variable
 from symbiote.config.home import Home
 from symbiote.config.keys import merged
@@ -81,6 +81,8 @@ def test_values_are_read_as_a_person_types_them(file):
     for words in ("get", "nmae"), ("unset", "nmae"), ("set", "nmae", "x"), ("set", "providers.3.type", "x"):
         with pytest.raises(Invalid, match=words[1][:4]):
             run(*words)
+    with pytest.raises(Invalid, match=r"cron\.heartbeat"):
+        run("set", "cron.heartbeat", "hourly, please")
 
 
 def test_literal_secrets_are_masked_and_masks_change_nothing(file):
@@ -157,6 +159,13 @@ def test_a_write_keeps_link_mode_order_and_what_others_wrote(file, tmp_path):
     with pytest.raises(Conflict):
         file.write(change)
     assert saved(file) == {"name": "By hand"} and not file.home.env.exists()
+
+
+def test_a_wizard_keeps_what_was_changed_while_it_asked(file):
+    before = {"name": "A", "provider": {"type": "groq"}, "contacts": {"ana": "telegram:1"}}
+    file.path.write_text(json.dumps(before | {"name": "B", "contacts": {"bo": "telegram:2"}}))
+    save_changes(file.home, before, {"name": "A", "contacts": {"ana": "telegram:1", "cy": "telegram:3"}})
+    assert saved(file) == {"name": "B", "contacts": {"bo": "telegram:2", "cy": "telegram:3"}}
 
 
 def test_servers_written_as_a_list_do_not_stop_the_start(file):
