@@ -52,8 +52,10 @@ class Forgettings(Store):
         done = self._done()
         missed = {key for key in marks if marks[key] != done.get(key)}
         # One that was cut is taken up again, but no longer finds what it has taken from the database already.
-        if taking_over and await asyncio.to_thread(lambda: open_system(self._storage).peek(Forget)):
-            missed.add(ANYTHING)
+        if taking_over:
+            cut = await asyncio.to_thread(open_system(self._storage).peek, Forget)
+            if cut:
+                missed.add(ANYTHING)
         if not missed:
             return False
         local = self._storage.local
