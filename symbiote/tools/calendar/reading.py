@@ -67,7 +67,8 @@ def _series(text: str, start: datetime, end: datetime, notes: list[str]) -> list
     for number, block in enumerate(_blocks(text, "VEVENT")):
         # Parsing is slow, and most of a calendar is single events of other years.
         days = re.findall(r"(?im)^DT(?:START|END)\b.*:(\d{8})(?:T\d{6}Z?)?$", block)
-        elsewhere = len(days) == 2 and (max(days) < first or min(days) > last)
+        has_no_end = len(days) == 1 and not re.search(r"(?im)^(?:DTEND|DURATION)", block)
+        elsewhere = (len(days) == 2 or has_no_end) and (max(days) < first or min(days) > last)
         if elsewhere and not re.search(rf"(?im)^(?:{'|'.join(SERIES)})", block):
             continue
         named = re.search(r"(?im)^SUMMARY[^:\n]*:(.*)", block)
