@@ -1,6 +1,7 @@
 """A home with a past of a given size, its daemon, and the servers around it."""
 
 import asyncio
+from collections import Counter
 from contextlib import contextmanager
 from datetime import date, timedelta
 from itertools import islice
@@ -32,13 +33,17 @@ class Home:
     def __init__(self, folder, scale, seed):
         self.daemon, self.scale, self.texts = RunningDaemon(folder), scale, sentences(seed)
         self.telegram = None
+        self._uses = Counter(word for _ in range(1000) for word in self._words())
 
     def some(self, usual):
         return list(islice(self.texts, usual * self.scale))
 
     def word(self):
-        """A rare one, as a rule."""
-        return max(next(self.texts).lower().strip(".").split(), key=len)
+        """The rarest of a sentence, as a name would be."""
+        return min(self._words(), key=lambda word: self._uses[word])
+
+    def _words(self):
+        return next(self.texts).lower().strip(".").split()
 
 
 @contextmanager

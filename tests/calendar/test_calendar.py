@@ -39,13 +39,16 @@ def test_odd_events_are_read_and_broken_ones_hide_nothing():
         vevent("a", "DTSTART;VALUE=DATE:20270402", "DTEND;VALUE=DATE:20270405"),
         vevent("b", "DTSTART;TZID=Eastern Standard Time:20270323T090000"),
         vevent("c", "DTSTART:soon"),
+        vevent("long ago", "DTSTART;VALUE=DATE:20200101"),
+        vevent("lasting", "DTSTART;VALUE=DATE:20270301", "DURATION:P22D"),
         vevent("d", "DTSTART:20200101T000000Z", "RRULE:FREQ=SECONDLY"),
         vevent("e", "DTSTART:20270324T080000", "STATUS:CANCELLED"),
         vevent("f", "DTSTART;TZID=Europe/Berlin:20270322T080000", "RRULE:FREQ=WEEKLY;UNTIL=20270329"),
     )
     times, notes = listed(text)
+    lasting = "Mon 2027-03-01 to Mon 2027-03-22, all day"
     mondays = ["Mon 2027-03-22 08:00", "Mon 2027-03-29 08:00"]
-    assert times == ["Fri 2027-04-02 to Sun 2027-04-04, all day", *mondays, "Tue 2027-03-23 14:00"]
+    assert times == ["Fri 2027-04-02 to Sun 2027-04-04, all day", lasting, *mondays, "Tue 2027-03-23 14:00"]
     assert len(notes) == 2
 
 
