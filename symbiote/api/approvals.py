@@ -40,7 +40,9 @@ class Permits(TypedDict):
 @routes.get("/api/v1/approvals")
 async def pending(request: web.Request) -> Pending:
     """The calls that wait for approval."""
-    return {"approvals": use(request, Approvals).pending()}
+    approvals = use(request, Approvals)
+    await approvals.agent.recovered.wait()
+    return {"approvals": approvals.pending()}
 
 
 @routes.post("/api/v1/approvals/{id}")

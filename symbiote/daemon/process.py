@@ -72,6 +72,7 @@ def serve(
 ) -> None:
     """Run until a signal comes. The caller has claimed the home."""
     keep_heap_small()
+    sys.setswitchinterval(0.001)  # While a thread imports a library, each system call of the loop waits this long.
     start_logging(config.home, config.redact, to_stderr=log_to_stderr)
     end_children_with_daemon()
     if config.settings.memory.recall_tokens:

@@ -71,7 +71,7 @@ def check_messages(house, sessions):
         chat.check_arrivals(sessions[chat.session_id])
         counts[f"{chat.door} messages"] += len(chat.sent)
     failures = [reply.text for _, reply in each(ev.ReplyQueued, sessions) if reply.outcome == "failed"]
-    assert set(failures) <= {GAVE_UP, FORGOTTEN}
+    assert {text.partition("\n\n")[0] for text in failures} <= {GAVE_UP, FORGOTTEN}  # A note on undo may follow.
     return {**counts, "given up": outcomes["failed"], "telegram repeats": len(house.telegram.cut)}
 
 

@@ -46,6 +46,8 @@ class Agent:
         self.sessions = sessions
         self.commands = commands
         self.loaded: dict[str, Session] = {}
+        self.recovered = asyncio.Event()
+        """Set once every session that has work left is among the loaded."""
         self.watchers = Watchers()
         self.owner_last_wrote: str | None = None
         self.script_last_wrote: str | None = None
@@ -285,6 +287,7 @@ class Agent:
             except (SymbioteError, OSError) as error:
                 log.error("%s was not recovered: %s", journal.name, error)
             await asyncio.sleep(0.001)
+        self.recovered.set()
         while True:
             await self._commit_memory()
             for chore in chores:

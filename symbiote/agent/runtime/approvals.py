@@ -92,6 +92,7 @@ class Approvals:
 
     async def decide(self, approval_id: str, approve: bool, scope: Scope = "once", by: Inbound | None = None) -> str:
         """Returns what was done. If `by` was said in the held chat, the turn's answer will be its answer."""
+        await self.agent.recovered.wait()
         found = [(session, held) for session, held in self._held() if held.call_id.lower() == approval_id.lower()]
         if not found or found[0][0].state.release():
             raise NotFound(f"No approval {approval_id} is waiting. It may have expired or been withdrawn.")
@@ -144,6 +145,7 @@ class Approvals:
             return await self.decide(asked.approval, approve, by=message)
         scopes = [SCOPES[word] for word in words.lower().split() if word in SCOPES]
         ids = [word for word in words.split() if word.lower() not in SCOPES]
+        await self.agent.recovered.wait()
         pending = self.pending()
         likely = [each for each in pending if each.session_id == session.id] or pending
         if not ids and len(likely) != 1:
