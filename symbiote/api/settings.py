@@ -4,7 +4,7 @@ import asyncio
 from typing import Any
 
 from aiohttp import web
-from pydantic import Field, RootModel
+from pydantic import ConfigDict, Field, RootModel
 
 from symbiote.api.routing import Routes
 from symbiote.api.settings_schema import settings_schema
@@ -17,8 +17,10 @@ from symbiote.config.section import Section
 routes = Routes()
 
 
-class SettingsPatch(RootModel[dict[str, Any]], defer_build=True):
+class SettingsPatch(RootModel[dict[str, Any]]):
     """A JSON merge patch: null removes a key, and a list is replaced whole."""
+
+    model_config = ConfigDict(defer_build=True)
 
 
 class OneSetting(Section):

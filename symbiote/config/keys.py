@@ -149,7 +149,8 @@ def _name_length(parts: Sequence[str], here: Any, kind: Any) -> int:
 
 def _fields(kind: Any) -> dict[str, Any]:
     if get_origin(kind) is None and isinstance(kind, type) and issubclass(kind, BaseModel):
-        return {field.alias or name: field for name, field in kind.model_fields.items()}
+        model: type[BaseModel] = kind
+        return {field.alias or name: field for name, field in model.model_fields.items()}
     return {}
 
 

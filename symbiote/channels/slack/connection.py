@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from aiohttp import ClientSession
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
 from symbiote.channels.slack.api import SECONDS, Api
@@ -12,6 +13,8 @@ from symbiote.core.errors import SymbioteError
 
 class Connection(SocketModeClient):
     """The SDK would reconnect in silence, hiding both a revoked token and the gap in which events are lost."""
+
+    aiohttp_client_session: ClientSession
 
     def __init__(self, api: Api, receive: Callable[["Connection", Json], Awaitable[None]]) -> None:
         super().__init__(api.app_token, web_client=api.client)
