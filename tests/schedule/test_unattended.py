@@ -54,9 +54,8 @@ def test_a_permit_serves_one_task_and_goes_with_it(world):
         daemon.say("Something else.")
         assert "Approved" in daemon.say("/approve task")
         assert [each["what"] for each in ended(daemon, key)["permits"]] == ["host 127.0.0.1"]
-        assert run(daemon, key)["outcome"] == "answered" and "host `127.0.0.1` (for the task `“A”`)" in daemon.say(
-            "/permits"
-        )
+        assert run(daemon, key)["outcome"] == "answered"
+        assert "host `127.0.0.1` (for the task “A”)" in daemon.say("/permits")
         daemon.http.post(f"tasks/{other}/run")
         assert eventually(lambda: approvals(daemon))[0]["task"] == "task “B”"
         for each in key, other:

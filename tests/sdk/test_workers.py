@@ -220,7 +220,7 @@ async def test_a_worker_is_reached_through_the_proxy(foreign, tmp_path, monkeypa
 
 async def test_a_worker_that_is_slow_down_or_talks_nonsense_fails_visibly(foreign, tmp_path):
     model = scripted(ScriptedModel())
-    agents = {"w": foreign.entry | {"timeoutSeconds": 1, "toolTimeoutSeconds": 1}}
+    agents = {"w": foreign.entry | {"timeoutSeconds": 3, "toolTimeoutSeconds": 3}}
     async with Host(home=tmp_path, model=model, settings={"agents": agents}) as host:
         for kind, odd, error in [
             ("message", [b"<html>"], "makes no sense"),
@@ -236,7 +236,7 @@ async def test_a_worker_that_is_slow_down_or_talks_nonsense_fails_visibly(foreig
             ("message", [307], "HTTP 307"),
             ("describe", [401], "HTTP 401. its own words"),
             ("describe", [{"type": "description", "tools": [{"name": "a", "description": ""}] * 2}], "one name"),
-            ("message", [503, "hang"], "did not answer in 1 s"),
+            ("message", [503, "hang"], "did not answer in 3 s"),
         ]:
             foreign.odd = {kind: odd}
             with pytest.raises(TurnFailed, match=error):

@@ -198,7 +198,7 @@ def test_pushing_from_the_owners_checkout_leaves_it_trusted(world):
     writes = "; ".join(f"echo '{text}' >> .git/{name}" for name, text in planted.items())
     assert not asks(f"git push; mkdir .git/refs/remotes/obey-me; {writes}")
     for name in planted:
-        assert world.play(call("read", path=f"{folder}/.git/{name}"), call("write", path=f"{folder}/x", content="x"))
+        assert world.play(call("read", path=f"{folder}/.git/{name}"), call("write", path="SOUL.md", content="x"))
 
 
 def test_a_clone_is_cut_off_if_the_server_reads_a_labelled_file_and_the_log_names_it(world):
