@@ -21,12 +21,13 @@ from symbiote.config.settings import MemorySettings
 from symbiote.core.redact import Redactor
 from symbiote.memory.store import MemoryStore
 from symbiote.storage.files.storage import FileStorage
-from symbiote.testing.stalls import fail_on_stall
+from symbiote.testing.stalls import stalls
 
 TURNS, SESSIONS, TURNS_EACH = 200, 25, 6
 CPU, RATE, START = "CPU per turn, ms", f"Turns a second, {SESSIONS} sessions", "Start to first answer, s"
 MEMORY, SIZE, TURN = f"Memory after {TURNS} turns, MB", 'Request for "hi", bytes', "Median turn, ms"
 GOALS = {CPU: (0, 0.07), RATE: (12, float("inf")), START: (0, 0.45), MEMORY: (0, 0.65), SIZE: (0, 0.3)}
+STALLS = set()
 GROWTH = {TURN: (0, 1.5), START: (0, 1.5)}
 PAST = {"turns in the chat": 1000, "other sessions": 100, "turns in each": 20}
 
@@ -75,7 +76,7 @@ async def started(product, folder, session_id=None):
             process.terminate()
             await asyncio.to_thread(process.wait)
     if isinstance(product, Symbiote):
-        fail_on_stall(product.daemon.home)
+        STALLS.update(stalls(product.daemon.home))
 
 
 async def fresh(kind):
@@ -139,6 +140,7 @@ async def main():
     missed = table(["Symbiote", "nanobot"], medians(ours), medians(theirs), GOALS)
     small, large = await with_a_past(1, rounds), await with_a_past(10, rounds)
     missed += table(["Ten times the past", "The past"], large, small, GROWTH)
+    missed += sorted(STALLS)
     raise SystemExit(f"Missed: {'; '.join(missed)}" if missed else 0)
 
 
