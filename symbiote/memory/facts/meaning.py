@@ -16,9 +16,7 @@ log = logging.getLogger(__name__)
 
 PATIENCE = 1.0
 """Seconds that the turn which sets off the work waits for it."""
-FEW, DEPTH = 8, 100
-BATCH = 200
-"""NumPy takes the GIL back faster than the event loop can, so the loop is sure of a turn only between batches."""
+FEW, BATCH, DEPTH = 8, 200, 100
 
 
 @cache
