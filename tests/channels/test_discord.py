@@ -8,8 +8,6 @@ import pytest
 
 from symbiote.channels.discord import posts
 from symbiote.config.env import read_env
-from symbiote.config.home import Home
-from symbiote.config.load import load
 from symbiote.core.channels import Action, File, Outgoing, Undeliverable
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.people import Chat
@@ -28,18 +26,6 @@ LONG = "@everyone\n```python\n" + "print('line')\n" * 350 + "```"
 def server():
     with DiscordServer() as server:
         yield server
-
-
-@pytest.fixture
-def config(tmp_path):
-    home = Home(tmp_path)
-    home.create()
-    return load(home)
-
-
-@pytest.fixture
-def heard():
-    return []
 
 
 @pytest.fixture

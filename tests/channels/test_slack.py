@@ -13,8 +13,6 @@ from symbiote.channels.slack import bot, signs
 from symbiote.channels.slack.manifest import MANIFEST
 from symbiote.channels.slack.markup import SlackRenderer
 from symbiote.config.env import read_env
-from symbiote.config.home import Home
-from symbiote.config.load import load
 from symbiote.core.channels import FORWARDED, Action, File, Outgoing, Undeliverable
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.people import Chat
@@ -57,13 +55,6 @@ async def until(check):
 def server():
     with SlackServer() as server:
         yield server
-
-
-@pytest.fixture
-def config(tmp_path):
-    home = Home(tmp_path)
-    home.create()
-    return load(home)
 
 
 @pytest.fixture

@@ -9,8 +9,6 @@ import pytest
 
 from symbiote.channels.telegram import backlog, poller
 from symbiote.config.env import read_env
-from symbiote.config.home import Home
-from symbiote.config.load import load
 from symbiote.core.channels import FORWARDED, Action, File, Outgoing, Undeliverable
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.core.people import Chat
@@ -30,18 +28,6 @@ VOICE = ("", "audio/ogg", b"OggS")
 def server():
     with TelegramServer() as server:
         yield server
-
-
-@pytest.fixture
-def config(tmp_path):
-    home = Home(tmp_path)
-    home.create()
-    return load(home)
-
-
-@pytest.fixture
-def heard():
-    return []
 
 
 @pytest.fixture
