@@ -3,6 +3,7 @@
 import subprocess
 
 from symbiote.testing.daemon import TOKEN, Daemon, eventually, server_sent, unused_port
+from tests.disk import files_with
 
 __all__ = ["TOKEN", "RunningDaemon", "eventually", "server_sent", "unused_port"]
 
@@ -21,8 +22,8 @@ class RunningDaemon(Daemon):
         return self.client(self.http.post("tokens", json={"user": name, "role": "guest"}).json()["token"])
 
     def files_with(self, text):
-        files = [self.output, *filter(lambda path: path.is_file(), self.state.rglob("*"))]
-        return [path for path in files if text.lower().encode() in path.read_bytes().lower()]
+        printed = [self.output] if text.lower().encode() in self.output.read_bytes().lower() else []
+        return [*printed, *files_with(self.state, text)]
 
     def stand_by(self):
         """Start it as a standby, and return once it has caught up and waits."""

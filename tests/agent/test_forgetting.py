@@ -3,6 +3,7 @@ import json
 import pytest
 
 from symbiote.testing import call
+from tests.disk import files_with
 from tests.fixtures.make_home import SHOP
 from tests.running import eventually
 from tests.storage.test_old_homes import old  # noqa: F401
@@ -52,8 +53,7 @@ def build(section, config):
 
 
 def holding(daemon, text):
-    files = (path for path in daemon.home.rglob("*") if path.is_file())
-    return [str(path.relative_to(daemon.home)) for path in files if text.encode() in path.read_bytes().lower()]
+    return [str(path.relative_to(daemon.home)) for path in files_with(daemon.home, text)]
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from symbiote.agent.runtime import reflection
 from symbiote.agent.runtime.reflection import Reflection
 from symbiote.core.facts import Facts
 from symbiote.testing import Say, ScriptedModel, call
+from tests.disk import files_with
 from tests.inprocess import in_process, message, outcome
 
 KNOWN = ["Lives in Leeds.", "Is allergic to peanuts.", "Plays the oboe.", "Plays the oboe well.", "Lives in Bristol."]
@@ -56,7 +57,7 @@ async def test_a_listing_is_forgotten_with_its_fact(tmp_path):
         await outcome(daemon, message("shellfish again"))
         assert "prawns" in (await outcome(daemon, message("/memory", "other"))).text
         await outcome(daemon, message("/forget shellfish"))
-    assert not [path for path in (tmp_path / "state").rglob("*") if path.is_file() and b"prawns" in path.read_bytes()]
+    assert not files_with(tmp_path / "state", "prawns")
 
 
 async def teach(daemon):

@@ -7,6 +7,7 @@ import pytest
 
 from symbiote.storage.files.log import FileLog
 from symbiote.testing import ScriptedModel, call
+from tests.disk import files_with
 from tests.inprocess import in_process, message, outcome
 
 FACT = "The padlock on the boat shed opens with quokka3319."
@@ -131,7 +132,7 @@ async def test_forgetting_that_a_crash_cut_short_is_finished_at_the_next_start(t
     async with in_process(tmp_path, model) as daemon:
         await outcome(daemon, message("hello"))
         await outcome(daemon, message("/forget nothing-like-it"))
-    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"quokka" in path.read_bytes()]
+    assert not files_with(tmp_path, "quokka")
 
 
 @pytest.mark.parametrize(

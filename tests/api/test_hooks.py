@@ -5,6 +5,7 @@ from urllib.parse import urlencode, urlsplit
 
 from symbiote.testing import call
 from symbiote.testing.daemon import eventually
+from tests.disk import files_with
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
@@ -22,10 +23,6 @@ def runs(agent, hook):
         return all(run["outcome"] != "running" for run in found["runs"]) and found
 
     return eventually(ended)["runs"]
-
-
-def stored(agent):
-    return b"".join(path.read_bytes() for path in agent.home.rglob("*") if path.is_file() and path.suffix != ".lock")
 
 
 def test_what_senders_post_reaches_the_model_as_untrusted_text(daemon, model):
@@ -68,7 +65,7 @@ def test_what_senders_post_reaches_the_model_as_untrusted_text(daemon, model):
     assert len(runs(agent, hook)) == before
 
     assert secret not in agent.http.get("hooks").text + agent.output.read_text("utf-8") and not model.saw(secret)
-    assert secret.encode() not in stored(agent)
+    assert not files_with(agent.home, secret)
     wrong = sender.post(url[:-1])
     assert agent.http.delete(f"hooks/{hook}").is_success
     revoked = sender.post(url)
@@ -112,7 +109,7 @@ def test_a_delivery_runs_once_across_a_kill_and_a_restore_and_a_forgotten_hook_i
     assert agent.run("hooks", "revoke", other).returncode == 0
     assert [line.split()[0] for line in agent.run("hooks").stdout.splitlines()] == [hook]
     agent.say("/forget all quokkas")
-    assert sender.post(url).status_code == 404 and b"about quokkas" not in stored(agent)
+    assert sender.post(url).status_code == 404 and not files_with(agent.home, "about quokkas")
 
 
 def test_a_permit_is_shown_with_its_hook_and_goes_with_it(agent, model):

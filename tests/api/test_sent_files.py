@@ -6,13 +6,14 @@ from urllib.parse import quote
 
 from symbiote import Client
 from symbiote.testing import HANG, call
+from tests.disk import files_with
 from tests.running import eventually
 
 NAME, PAGE = "отчёт 表.html", "<script>alert('walrus7731')</script>"
 
 
 def copies(agent):
-    return [path for path in agent.workspace.parent.glob("state/**/blobs/*") if b"walrus7731" in path.read_bytes()]
+    return [path for path in files_with(agent.workspace.parent / "state", "walrus7731") if path.parent.name == "blobs"]
 
 
 def test_a_frozen_copy_for_the_chats_people_until_it_is_forgotten(daemon, model):

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from symbiote.memory.entities import entities
+from tests.disk import files_with
 
 
 @pytest.mark.parametrize(
@@ -56,7 +57,7 @@ def test_the_graph_forgets_and_rebuilds(agent):
     assert "Quenby" in names(agent.http)
     (record,) = agent.http.get("graph/rag?q=quenby").json()["records"]
     assert agent.http.delete(f"memory/{record['id']}").is_success
-    assert not [path for path in agent.state.rglob("*") if path.is_file() and b"quenby" in path.read_bytes().lower()]
+    assert not files_with(agent.state, "quenby")
     (agent.stop().state / "index" / "graph.db").write_bytes(b"damaged" * 999)
     assert names(agent.start().http) == ["Mira", "Oslo"]
     shutil.rmtree(agent.stop().state / "memory")

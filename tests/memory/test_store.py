@@ -14,6 +14,7 @@ from symbiote.memory import store as module
 from symbiote.memory.index import Index
 from symbiote.memory.store import MemoryStore
 from symbiote.storage.files.storage import FileStorage
+from tests.disk import files_with
 
 FACT = Record(id="a", text="The door code is zebra7741", audience="owner", source="chat", at=1, speaker="Quillon")
 OTHER = replace(FACT, id="b", text="The ferry leaves at noon", speaker="")
@@ -40,10 +41,6 @@ async def truth(store, tmp_path):
 
 async def found(store, query):
     return [hit.record.id for hit in await store.search(query, ["owner"], 10)]
-
-
-def holding(state, word):
-    return [path for path in state.rglob("*") if path.is_file() and word.encode() in path.read_bytes().lower()]
 
 
 async def test_an_unused_store_touches_nothing(store, tmp_path):
@@ -133,7 +130,7 @@ async def test_removing_leaves_no_word_and_needs_no_rebuild(store, tmp_path, mon
     await store.remove(["a", "unknown"])
     assert await found(store, "door ferry") == ["b"]
     await store.close()
-    assert [holding(tmp_path, word) for word in ("zebra", "door", "quillon")] == [[], [], []]
+    assert [files_with(tmp_path, word) for word in ("zebra", "door", "quillon")] == [[], [], []]
     assert await store.check() == [] and await store.add([FACT]) == 1
 
 
