@@ -17,6 +17,7 @@ EVENT_TYPES: dict[str, type["Event"]] = {}
 class Event:
     """The journal sets `seq` and `at` (Unix seconds) as it writes."""
 
+    __pydantic_config__: ClassVar = {"ser_json_inf_nan": "constants"}  # As null, infinity could not be read back.
     name: ClassVar[str]
     seq: int = 0
     at: float = 0

@@ -7,6 +7,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -44,6 +45,17 @@ def read_page(truth: RecordLog, cursor: int, limit: int) -> Page:
         if isinstance(line := decode(raw), Record):
             records.append(line)
     return Page(records, end, truth.size, truth.identity)
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """A thread cannot be cancelled, so a cancelled caller keeps the lock until it has finished."""
+    running = asyncio.get_running_loop().run_in_executor(None, work)
+    try:
+        return await asyncio.shield(running)
+    finally:
+        while not running.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([running])
 
 
 class Database:

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from math import inf
 from typing import TypeVar
@@ -16,12 +15,12 @@ from symbiote.core.memory import Hit, Mode, Record, Source
 from symbiote.core.recalled import Correction
 from symbiote.core.text import well_formed
 from symbiote.memory import ranking
-from symbiote.memory.derived import Page, read_page
+from symbiote.memory.derived import Page, in_thread, read_page
 from symbiote.memory.entry import Entry, thread_of
 from symbiote.memory.extras import Extras
 from symbiote.memory.facts.meaning import Meaning
 from symbiote.memory.facts.store import FactStore
-from symbiote.memory.facts.table import FactTable, comes_from
+from symbiote.memory.facts.table import FactTable
 from symbiote.memory.index import BATCH, Index, is_damage, is_disk_trouble
 from symbiote.memory.log import FOLDER, RECORDS, Use, Verdict, decode, writing
 from symbiote.memory.query import Query, plainness
@@ -37,6 +36,7 @@ PATIENCE = 2.0
 """Seconds that a search, or a whole turn, waits for a rebuild before it goes on with what is indexed."""
 FEW = 16
 """So many records are handled on the event loop, where a thread would cost more than the work."""
+SMALL_PAGE = 64
 
 
 class MemoryStore:
@@ -45,7 +45,7 @@ class MemoryStore:
         self._redact = storage.redact
         self.extras = Extras(storage.local, settings, self._page)
         self.fact_table = FactTable(storage, self._page)
-        self._meaning = Meaning(lambda: self.extras.meanings.encoder if self.extras.semantic else None)
+        self._meaning = Meaning(self.fact_table, lambda: self.extras.meanings.encoder if self.extras.semantic else None)
         self.facts = FactStore(self.fact_table, self._meaning, in_prompt=settings.recall_tokens > 0)
         self._index: Index | None = None
         self._lock = asyncio.Lock()
@@ -139,9 +139,8 @@ class MemoryStore:
 
     async def remove(self, ids: Collection[str], rests: Sequence[Record] = ()) -> None:
         """Take records out of the store and all its indexes, leaving no copy. `rests` replace some, under their ids."""
-        gone = set(ids)
         async with self.fact_table.lock, self.extras.removing(ids):
-            await self.fact_table.drop(lambda row: comes_from(row, gone))
+            await self.fact_table.drop(lambda index: index.drawn_from(ids))
             await self._do(lambda index: index.remove(ids, rests), None, True)
         self.extras.added(len(rests))
 
@@ -177,14 +176,15 @@ class MemoryStore:
         last_use = self._last_use
         self.extras.tick()
         await self.commit()
+        await self.fact_table.commit()
         if self._index and not self._loading and time.monotonic() - last_use > IDLE:
             await self.close()
 
     async def close(self) -> None:
         """A later call opens it again."""
         try:
-            await self.fact_table.close()
             await self._meaning.close()
+            await self.fact_table.close()
             await self.extras.close()
             await self.commit()
         finally:
@@ -195,7 +195,7 @@ class MemoryStore:
                 self._let_go()
 
     async def _page(self, cursor: int, limit: int) -> Page:
-        return await self._do(lambda index: read_page(index.log, cursor, limit), 0, limit > FEW)
+        return await self._do(lambda index: read_page(index.log, cursor, limit), 0, limit > SMALL_PAGE)
 
     def _cleaned(self, record: Record) -> Record:
         texts = record.id, record.text, record.speaker, record.conversation
@@ -207,7 +207,7 @@ class MemoryStore:
     def _turn_wait(self) -> float:
         return max(0.0, self._began + PATIENCE - time.monotonic()) if self._loading else PATIENCE
 
-    async def _do(self, work: Callable[[Index], T], wait: float | None, in_thread: bool = False) -> T:
+    async def _do(self, work: Callable[[Index], T], wait: float | None, threaded: bool = False) -> T:
         """Run the work on the index, after waiting so long for it to be whole. If it proves damaged, start over."""
         self._last_use, failed = time.monotonic(), False
         while True:
@@ -224,7 +224,7 @@ class MemoryStore:
                     continue
                 try:
                     with writing():
-                        return await _in_thread(lambda: work(index)) if in_thread else work(index)
+                        return await in_thread(lambda: work(index)) if threaded else work(index)
                 except BaseException as error:
                     if is_disk_trouble(error):
                         self._let_go()
@@ -242,7 +242,7 @@ class MemoryStore:
         try:
             while not self._index or self._index.behind:
                 async with self._lock:
-                    await _in_thread(self._advance)
+                    await in_thread(self._advance)
         except Exception as error:
             self._problem = str(error)
             log.error("Memory cannot be opened: %s", error)
@@ -274,14 +274,3 @@ class MemoryStore:
         if index := self._index:
             self._index, self._afresh = None, afresh
             index.close()
-
-
-async def _in_thread(work: Callable[[], T]) -> T:
-    """A thread cannot be cancelled, so a cancelled caller keeps the lock until it has finished."""
-    running = asyncio.get_running_loop().run_in_executor(None, work)
-    try:
-        return await asyncio.shield(running)
-    finally:
-        while not running.done():
-            with suppress(asyncio.CancelledError):
-                await asyncio.wait([running])

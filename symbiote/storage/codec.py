@@ -1,10 +1,11 @@
 """One event to one line of JSON, and back."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
+import pydantic_core
 from pydantic import TypeAdapter
-from pydantic_core import from_json
 
 from symbiote.core.events import EVENT_TYPES, Accepted, Event, ModelReplied
 from symbiote.core.redact import Redactor
@@ -13,31 +14,31 @@ from symbiote.storage.interface import E
 
 _FIXED = {"role", "outcome"}  # our own words, which a placeholder key such as "answered" must not change
 _adapters: dict[type[Event], TypeAdapter[Any]] = {}
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=vars).encode
 
 
-def to_json(event: Event) -> str:
-    return _to_json({"type": event.name, "seq": event.seq, "at": event.at} | vars(event))
+def to_json(event: Event) -> bytes:
+    return b'{"type":"%b",%b' % (event.name.encode(), _adapter(type(event)).dump_json(event, warnings=False)[1:])
 
 
 def as_stored(text: str) -> bytes:
     """The bytes by which a text shows in a stored line."""
-    return _to_json(well_formed(text))[1:-1].encode()
+    return pydantic_core.to_json(well_formed(text))[1:-1]
 
 
 def encode(event: E, redact: Redactor) -> tuple[E, bytes]:
     """The line, and the event as that line holds it, so that what runs is what a restart would read."""
-    line = to_json(event)
-    if redact(well_formed(line)) != line:
-        fields = _cleaned(json.loads(line), redact)
-        event = _adapter(type(event)).validate_python(fields)
-        line = to_json(event)
-    return event, line.encode() + b"\n"
+    with suppress(pydantic_core.PydanticSerializationError):  # It holds half of a surrogate pair.
+        text = (line := to_json(event)).decode()
+        if redact(text) == text:
+            return event, line + b"\n"
+    fields = json.loads(json.dumps(event, default=vars, ensure_ascii=False))
+    event = _adapter(type(event)).validate_python(_cleaned(fields, redact))
+    return event, to_json(event) + b"\n"
 
 
 def decode(line: bytes) -> Event:
     """Raises ValueError for a line that is no event."""
-    fields = from_json(line)
+    fields = pydantic_core.from_json(line)
     try:
         event: Event = _adapter(EVENT_TYPES[fields["type"]]).validate_python(fields)
     except (KeyError, TypeError):

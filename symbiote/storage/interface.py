@@ -56,8 +56,8 @@ class Log(Protocol):
     def load(self) -> list[Event]:
         """Every event, for the log's writer. A torn end is dropped, and damaged lines are set aside."""
 
-    def forwards(self) -> Iterator[Event]:
-        """The readable events, oldest first. It changes nothing, so any process may call it."""
+    def forwards(self, sieve: Sieve | None = None) -> Iterator[Event]:
+        """The readable events that pass the sieve, oldest first. It changes nothing, so any process may call it."""
 
     def backwards(self) -> Iterator[Event]:
         """Newest first, at a cost that follows what is taken and not the log's length."""

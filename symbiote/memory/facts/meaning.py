@@ -1,4 +1,4 @@
-"""Ranks facts by meaning. The vectors are made, off the event loop, once a message needs them."""
+"""Ranks facts by meaning. The vectors are made once a message needs them, and kept in the index."""
 
 import asyncio
 import logging
@@ -7,16 +7,20 @@ from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from symbiote.core.errors import StorageError
+from symbiote.memory.facts.index import FactIndex
+from symbiote.memory.facts.table import FactTable
 from symbiote.memory.facts.view import View
 
 if TYPE_CHECKING:
-    from symbiote.memory.facts.vectors import Model
+    from symbiote.memory.facts.vectors import Model, Vectors
 
 log = logging.getLogger(__name__)
 
 PATIENCE = 1.0
 """Seconds that the turn which sets off the work waits for it."""
-FEW, BATCH, DEPTH = 8, 200, 100
+FEW, DEPTH = 64, 100
+READ_AT_ONCE, MADE_AT_ONCE = 5000, 100
 
 
 @cache
@@ -28,20 +32,21 @@ def small_model() -> "Model":
 
 
 class Meaning:
-    def __init__(self, larger: "Callable[[], Model | None]") -> None:
+    def __init__(self, table: FactTable, larger: "Callable[[], Model | None]") -> None:
         """`larger` gives the model of `memory.semantic`, while that is loaded."""
-        self._larger = larger
+        self._table, self._larger = table, larger
         self._static: Model | None = None
         self._task: asyncio.Task[None] | None = None
         self._failed = False
 
-    async def nearest(self, view: View, query: str) -> list[tuple[str, float]]:
+    async def nearest(self, view: View, query: str) -> list[tuple[int, float]]:
         """Among those that have vectors by now."""
         if not self._failed and (not self._task or self._task.done()):
             model, vectors = self._larger() or self._static, view.vectors
-            if vectors and vectors.model is model is self._static and len(view.arrived) - len(vectors.ids) <= FEW:
-                vectors.add(view.arrived[len(vectors.ids) :])
-            elif not vectors or vectors.model is not model or len(vectors.ids) < len(view.arrived):
+            missing = view.newest - vectors.upto if vectors and vectors.model is model else None
+            if vectors and missing and missing <= FEW and model is self._static:
+                await self._add(view, vectors, threaded=False)
+            elif missing != 0:
                 self._task = asyncio.create_task(self._fill(view))
                 await asyncio.wait([self._task], timeout=PATIENCE)
         if not view.vectors:
@@ -57,18 +62,42 @@ class Meaning:
 
     async def _fill(self, view: View) -> None:
         try:
-            while await asyncio.to_thread(self._step, view):
-                pass
+            vectors = await asyncio.to_thread(self._vectors, view.vectors)
+            view.vectors = vectors
+            while vectors.upto < view.newest:
+                await self._add(view, vectors, threaded=True)
+        except StorageError as error:
+            log.warning("%s", error)
         except Exception:
             self._failed = True
             log.exception("Facts cannot be ranked by meaning. Install Symbiote again.")
 
-    def _step(self, view: View) -> bool:
+    def _vectors(self, so_far: "Vectors | None") -> "Vectors":
         from symbiote.memory.facts.vectors import Vectors
 
         if not (model := self._larger()):
             model = self._static = small_model()
-        vectors = view.vectors if view.vectors and view.vectors.model is model else Vectors(model)
-        view.vectors, done = vectors, len(vectors.ids)
-        vectors.add(view.arrived[done : done + (BATCH if model is self._static else 100)])
-        return len(vectors.ids) < len(view.arrived)
+        return so_far if so_far and so_far.model is model else Vectors(model)
+
+    async def _add(self, view: View, vectors: "Vectors", threaded: bool) -> None:
+        """The next batch: those that are stored, and the others made and stored."""
+        stored: dict[int, bytes] = {}
+        texts: dict[int, str] = {}
+
+        def read(index: FactIndex) -> int:
+            for seq, found in index.vectors(view.audience, vectors.model_id, vectors.upto):
+                if isinstance(found, str):
+                    texts[seq] = found
+                else:
+                    stored[seq] = found
+                if len(stored) == READ_AT_ONCE or len(texts) == MADE_AT_ONCE:
+                    return seq
+            return view.newest
+
+        def make() -> dict[int, bytes]:
+            return {seq: vectors.packed(text) for seq, text in texts.items()}
+
+        upto = await self._table.use(read, threaded)
+        made = await asyncio.to_thread(make) if threaded else make()
+        await self._table.use(lambda index: index.keep_vectors(vectors.model_id, made))
+        vectors.add(dict(sorted((stored | made).items())), upto)

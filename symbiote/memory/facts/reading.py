@@ -9,6 +9,7 @@ from symbiote.memory.facts import cues, finding
 from symbiote.memory.facts.rows import Kept
 
 CORRECTED_WITHIN = 3600
+MOST_CONVERSATIONS = 200
 
 
 def new_id(*parts: str) -> str:
@@ -29,7 +30,7 @@ def kept(fact: Fact, replaces: Iterable[Kept] = (), least_weight: int = finding.
 
 class Reader:
     def __init__(self, rows: Iterable[Kept]) -> None:
-        self._last = {row.fact.conversation: row for row in rows if row.fact.origin in ("chat", "import")}
+        self._last = {row.fact.conversation: row for row in rows}
         """By conversation, the fact in its latest message, which the next may correct."""
 
     def read(self, records: Iterable[Record]) -> list[Kept]:
@@ -58,6 +59,8 @@ class Reader:
                 rows = [row if row.topics else replace(row, fact=replace(row.fact, secret=True)) for row in rows]
         if rows:
             self._last[record.conversation] = rows[-1]
+            if len(self._last) > MOST_CONVERSATIONS:
+                del self._last[next(iter(self._last))]
         return rows
 
 

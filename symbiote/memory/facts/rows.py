@@ -1,8 +1,9 @@
-"""What the table of facts holds."""
+"""What the log of facts holds. Of the rows with one key, the newest counts."""
 
 from dataclasses import dataclass
 
 from symbiote.core.facts import Fact
+from symbiote.memory.facts.finding import plain
 from symbiote.storage.interface import Row
 
 
@@ -37,3 +38,8 @@ class Ranking(Row, name="facts.ranking"):
 @dataclass
 class Reflected(Row, name="facts.reflected"):
     """The key is the audience."""
+
+
+def wording(fact: Fact) -> str:
+    """The same for two facts that say the same."""
+    return fact.speaker + plain(fact.text).rstrip(".! ")

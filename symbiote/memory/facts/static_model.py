@@ -54,6 +54,8 @@ class StaticModel:
     def tokens(self, word: str) -> list[int]:
         """Byte-pair encoding. The vocabulary lists its pieces in the order in which they are merged."""
         pieces, ids = list(f"▁{word}"), self._ids
+        if whole := ids.get(f"▁{word}"):  # Merging would arrive at it.
+            return [whole]
         while pairs := [(ids[a + b], at) for at, (a, b) in enumerate(pairwise(pieces)) if a + b in ids]:
             at = min(pairs)[1]
             pieces[at : at + 2] = [pieces[at] + pieces[at + 1]]

@@ -8,11 +8,12 @@ from symbiote.core.errors import Invalid, NotFound
 from symbiote.core.facts import LONGEST_FACT, PROFILE_CHARACTERS, Fact
 from symbiote.core.text import well_formed
 from symbiote.memory.facts.finding import ESSENTIAL, LIKING
+from symbiote.memory.facts.index import FactIndex
 from symbiote.memory.facts.meaning import Meaning
 from symbiote.memory.facts.reading import kept, new_id
 from symbiote.memory.facts.rows import Kept, Ranking, Reflected
 from symbiote.memory.facts.table import FactTable
-from symbiote.memory.facts.view import is_shown, wording
+from symbiote.memory.facts.view import View
 
 
 class FactStore:
@@ -22,27 +23,28 @@ class FactStore:
     async def relevant(
         self, query: str, audience: str, profile: Collection[str], known: Container[str], characters: int
     ) -> list[Fact]:
-        view = await self._kept.view(audience, whole=False)
-        profile = set(profile)
-        if all(is_shown(row.fact, profile, known) for row in view.current.values()):
+        view, profile = await self._view(audience), set(profile)
+        if view.is_all_shown(profile, known):
             return []
         nearest = await self._meaning.nearest(view, query)
-        found = view.relevant(query, nearest, profile, known, characters)
-        return await self.get([fact.id for fact in found])  # Some may have been forgotten meanwhile.
+        return await self._kept.use(  # With the view of now, since some facts may have been forgotten meanwhile.
+            lambda index: self._kept.view(index, audience).relevant(index, query, nearest, profile, known, characters)
+        )
 
     async def profile(self, audience: str, characters: int = PROFILE_CHARACTERS) -> list[Fact]:
         # In a group, one member's standing order would bind the answers to all.
         if not self.in_prompt or audience.startswith("group:"):
             return []
-        return (await self._kept.view(audience, whole=False)).profile(characters)
+        return (await self._view(audience)).profile(characters)
 
     async def get(self, ids: Sequence[str]) -> list[Fact]:
-        rows = await self._kept.rows() if ids else {}
-        return [rows[each].fact for each in ids if each in rows]
+        return [row.fact for row in await self._kept.use(lambda index: index.get(ids))] if ids else []
 
     async def current(self, audience: str) -> list[Fact]:
-        rows = (await self._kept.view(audience)).current.values()
-        return sorted((row.fact for row in reversed(rows)), key=lambda fact: -fact.at)
+        await self._kept.catch_up(whole=True)
+        return await self._kept.use(
+            lambda index: sorted((row.fact for row in index.newest(audience)), key=lambda fact: -fact.at), threaded=True
+        )
 
     async def add(
         self, text: str, audience: str, sources: Sequence[str], conversation: str = "", replaces: str = ""
@@ -90,40 +92,40 @@ class FactStore:
 
     async def retire(self, ids: Sequence[str], audience: str) -> None:
         rows = await self._with_repeats(await self._find(ids, audience))
-        await self._kept.change(audience, *(replace(row, retired=True) for row in rows))
+        await self._kept.change(*(replace(row, retired=True) for row in rows))
 
     async def rank(self, ids: Sequence[str], audience: str) -> None:
-        current = (await self._kept.view(audience)).current
-        await self._kept.change(audience, Ranking(audience, tuple(each for each in ids if each in current)))
+        def current(index: FactIndex) -> tuple[str, ...]:
+            return tuple(row.key for row in index.get(ids) if row.fact.audience == audience and index.current(row.seq))
+
+        await self._kept.change(Ranking(audience, await self._kept.use(current)))
 
     async def has_news(self, audience: str) -> bool:
-        rows = (await self._kept.view(audience)).current.values()
-        last = self._kept.table.rows(Reflected).get(audience)
-        return any(row.fact.origin != "reflection" and (not last or row.seq > last.seq) for row in rows)
+        await self._kept.catch_up(whole=True)
+        return await self._kept.use(lambda index: index.has_news(audience))
 
     async def reflected(self, audience: str) -> None:
-        await self._kept.rows()
-        self._kept.table.put(Reflected(audience))
-        await self._kept.table.sync()
+        await self._kept.change(Reflected(audience))
+
+    async def _view(self, audience: str) -> View:
+        await self._kept.catch_up(whole=False)
+        return await self._kept.use(lambda index: self._kept.view(index, audience))
 
     async def _find(self, ids: Sequence[str], audience: str) -> list[Kept]:
-        await self._kept.view(audience, whole=False)
-        rows = await self._kept.rows()
+        await self._kept.catch_up(whole=False)
+        rows = {row.key: row for row in await self._kept.use(lambda index: index.get(ids))}
         for each in ids:
             if each not in rows or rows[each].fact.audience != audience:
                 raise NotFound(f"There is no fact with the id {each}.")
         return [rows[each] for each in ids]
 
     async def _with_repeats(self, rows: list[Kept]) -> list[Kept]:
-        """What was said twice is shown once, and its other copy must not take its place."""
-        said = {(row.fact.audience, wording(row.fact)) for row in rows}
-        every = (await self._kept.rows()).values() if rows else ()
-        return [row for row in every if (row.fact.audience, wording(row.fact)) in said]
+        return await self._kept.use(lambda index: index.with_repeats(rows), threaded=True) if rows else []
 
     async def _remove(self, row: Kept, but: str = "") -> None:
         ids = {name for each in await self._with_repeats([row]) for name in (each.key, *each.replaces)} - {but}
         async with self._kept.lock:
-            await self._kept.drop(lambda each: each.key in ids)
+            await self._kept.drop(lambda _: ids)
 
 
 def _checked(text: str) -> str:

@@ -1,12 +1,12 @@
-"""One audience's facts as vectors. They are only held in memory, so forgetting has no file to clean."""
+"""One audience's facts as vectors, at a byte for each number. That changes a cosine by about a thousandth."""
 
-from collections.abc import Sequence
+import struct
+import zlib
+from collections.abc import Mapping
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-
-from symbiote.core.facts import Fact
 
 
 class Model(Protocol):
@@ -16,25 +16,38 @@ class Model(Protocol):
 class Vectors:
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.ids: list[str] = []
-        self._matrix = np.zeros((0, len(model.encode("fact"))), np.float32)
+        sample = self.packed("fact")
+        self.model_id = zlib.crc32(sample)
+        """Tells this model's stored vectors from another's."""
+        self.upto = 0
+        """Every current fact with a number up to this one is here."""
+        self._packing = np.dtype([("scale", "<f4"), ("numbers", "i1", len(sample) - 4)])
+        self._rows, self._seqs, self._count = np.zeros(0, self._packing), np.zeros(0, np.int64), 0
 
-    def add(self, facts: Sequence[Fact]) -> None:
-        """One thread may add while another searches."""
-        count = len(self.ids)
-        if count + len(facts) > len(self._matrix):
-            larger = np.zeros(((count + len(facts)) * 5 // 4, self._matrix.shape[1]), np.float32)
-            larger[:count] = self._matrix[:count]
-            self._matrix = larger
-        for fact in facts:
-            self._matrix[len(self.ids)] = self.model.encode(fact.text)
-            self.ids.append(fact.id)
+    def packed(self, text: str) -> bytes:
+        vector = self.model.encode(text)
+        scale = float(np.abs(vector).max()) / 127 or 1.0
+        return struct.pack("<f", scale) + bytes(np.rint(vector / scale).astype(np.int8))
 
-    def nearest(self, text: str, k: int) -> list[tuple[str, float]]:
-        """Ids with their cosines, the best first."""
-        count = len(self.ids)
-        # Unlike `@`, this wakes no pool of threads.
-        cosines = np.einsum("ij,j->i", self._matrix[:count], self.model.encode(text))
-        best = np.argpartition(-cosines, k)[:k] if count > k else np.arange(count)
+    def add(self, packed: Mapping[int, bytes], upto: int) -> None:
+        """By the facts' numbers, in rising order. A thread may search meanwhile."""
+        fresh = [seq for seq in packed if seq > self.upto]
+        start, end = self._count, self._count + len(fresh)
+        if end > len(self._rows):
+            size = end + end // 8 + 16
+            self._rows, self._seqs = np.resize(self._rows, size), np.resize(self._seqs, size)
+        self._rows[start:end] = np.frombuffer(b"".join([packed[seq] for seq in fresh]), self._packing)
+        self._seqs[start:end] = fresh
+        self._count, self.upto = end, max(upto, self.upto)
+
+    def drop(self, seq: int) -> None:
+        self._rows["scale"][: self._count][self._seqs[: self._count] == seq] = 0
+
+    def nearest(self, text: str, k: int) -> list[tuple[int, float]]:
+        """The facts' numbers with their cosines, the best first."""
+        rows = self._rows[: self._count]
+        # Unlike `@`, this wakes no pool of threads, and makes no copy of the matrix.
+        cosines = np.einsum("ij,j->i", rows["numbers"], self.model.encode(text)) * rows["scale"]
+        best = np.argpartition(-cosines, k)[:k] if len(rows) > k else np.arange(len(rows))
         best = best[np.argsort(-cosines[best])]
-        return [(self.ids[at], cosine) for at, cosine in zip(best.tolist(), cosines[best].tolist(), strict=True)]
+        return list(zip(self._seqs[best].tolist(), cosines[best].tolist(), strict=True))

@@ -1,4 +1,4 @@
-"""The facts that hold for one audience, and which of them the model is shown."""
+"""Which of an audience's facts the model is shown. Only a bounded number of them are held in memory."""
 
 import heapq
 import time
@@ -11,13 +11,16 @@ from symbiote.core.facts import Fact
 from symbiote.memory import english
 from symbiote.memory.facts import cues
 from symbiote.memory.facts.finding import ESSENTIAL, OTHER, plain
+from symbiote.memory.facts.index import FactIndex
 from symbiote.memory.facts.rows import Kept, Ranking
 from symbiote.memory.words import split
 
 if TYPE_CHECKING:
     from symbiote.memory.facts.vectors import Vectors
 
-MOST_IN_PROFILE, MOST_CHANGES = 40, 200
+MOST_IN_PROFILE, MOST_CHANGES, FEW = 40, 200, 300
+MOST_MISFITS = 3
+"""When so many facts have been too long for the room that is left, it counts as full."""
 LINE = 16
 """The characters around a fact's text in the profile."""
 LOOSELY, FAIRLY, CLOSELY = 0.04, 0.2, 0.4
@@ -26,42 +29,36 @@ EVERYDAY = english.STOP.union(english.COMMON, english.SMALL_TALK)
 
 
 class View:
-    def __init__(self, ranking: Ranking | None) -> None:
-        self.current: dict[str, Kept] = {}
-        self.arrived: list[Fact] = []
-        """In the order of their vectors. It only grows."""
+    def __init__(self, index: FactIndex, audience: str) -> None:
+        self.audience = audience
         self.vectors: Vectors | None = None
-        self._ranking = ranking
-        self._by_text: dict[str, str] = {}
-        self._hidden: set[str] = set()
+        newest = index.newest(audience, FEW + 1)
+        self.newest = newest[0].seq if newest else 0
+        """The number of the last fact to have come."""
+        self._all = newest if len(newest) <= FEW else None
+        self._ranking = index.mark(Ranking, audience)
+        self._subject = lru_cache(500)(_subject)  # It goes with the view, so that nothing forgotten stays in it.
         self._changes: list[tuple[Kept, set[str]]] = []
-        self._leading: list[Kept] = []
-        self._subject = lru_cache(1000)(_subject)  # It goes with the view, so that nothing forgotten stays in it.
+        self._note_changes(reversed(index.newest_changes(audience, MOST_CHANGES)))
+        self._leading = self._leaders(self._weightiest(index))
 
-    def take(self, rows: Iterable[Kept]) -> None:
-        """Rows come in the order in which they were made."""
-        fresh = []
-        for row in rows:
-            self._hidden.update(row.replaces)
-            for each in row.replaces:
-                self.current.pop(each, None)
-            if row.retired or row.key in self._hidden:
-                continue
-            if same := self.current.get(self._by_text.get(wording(row.fact), "")):
-                if same.fact.at > row.fact.at:
-                    continue
-                del self.current[same.key]
-            self._by_text[wording(row.fact)], self.current[row.key] = row.key, row
-            self.arrived.append(row.fact)
-            fresh.append(row)
-        changes = [row for row in fresh if row.change][-MOST_CHANGES:]
-        self._changes += [(row, self._subject(row.fact.text, row.topics)) for row in changes]
-        del self._changes[:-MOST_CHANGES]
-        leaders_stay = all(row.key in self.current for row in self._leading)
-        if not leaders_stay:
-            self._lead(self.current.values())
-        elif self._ranking or any(row.weight != OTHER for row in fresh):
-            self._lead([*self._leading, *fresh])
+    def take(self, index: FactIndex, fresh: Sequence[Kept], gone: Collection[str]) -> None:
+        """These have become current, in this order, and those are current no longer."""
+        self.newest = fresh[-1].seq if fresh else self.newest
+        if self._all is not None:
+            rows = [row for row in (*self._all, *fresh) if row.key not in gone]
+            self._all = rows if len(rows) <= FEW else None
+        if gone:
+            self._changes = [pair for pair in self._changes if pair[0].key not in gone]
+        self._note_changes(row for row in fresh if row.change)
+        if gone and any(row.key in gone for row in self._leading):
+            self._leading = self._leaders(self._weightiest(index))
+        elif any(row.weight != OTHER for row in fresh):
+            self._leading = self._leaders([*self._leading, *fresh])
+
+    def is_all_shown(self, profile: Collection[str], known: Container[str]) -> bool:
+        """Whether it is certain that no fact could be added to the window."""
+        return self._all is not None and all(is_shown(row.fact, profile, known) for row in self._all)
 
     def profile(self, characters: int) -> list[Fact]:
         chosen: dict[str, Fact] = {}
@@ -75,17 +72,16 @@ class View:
 
     def relevant(
         self,
+        index: FactIndex,
         query: str,
-        nearest: Sequence[tuple[str, float]],
+        nearest: Sequence[tuple[int, float]],
         profile: Collection[str],
         known: Container[str],
         characters: int,
     ) -> list[Fact]:
         chosen: dict[str, Fact] = {}
-        now = time.time()
-        for row in self._candidates(query, nearest, profile):
-            if characters < 40:
-                break
+        now, misfits = time.time(), 0
+        for row in self._candidates(index, query, nearest, profile):
             group = [
                 each.fact
                 for each in self._with_changes(row)
@@ -95,21 +91,27 @@ class View:
             if size <= characters:
                 characters -= size
                 chosen |= {fact.id: fact for fact in group}
+            elif (misfits := misfits + 1) == MOST_MISFITS:
+                break
         return list(chosen.values())
 
-    def _candidates(self, query: str, nearest: Sequence[tuple[str, float]], profile: Collection[str]) -> Iterator[Kept]:
+    def _candidates(
+        self, index: FactIndex, query: str, nearest: Sequence[tuple[int, float]], profile: Collection[str]
+    ) -> Iterator[Kept]:
         personal = cues.FOR_ME(plain(query))
         if personal:  # A chat's profile may be older than these.
             news = (row for row in self._leading if row.weight == ESSENTIAL or row.change)
-            newest = max((self.current[each].seq for each in profile if each in self.current), default=0)
+            newest = max([row.seq for row in index.get(profile) if not row.retired], default=0)
             yield from islice((row for row in news if row.seq > newest), 5)
-        for fact_id, cosine in nearest:
+        for seq, cosine in nearest:
             if cosine < (LOOSELY if personal else CLOSELY):
                 break
-            if row := self.current.get(fact_id):
+            if row := index.current(seq):
                 least = FAIRLY if row.weight == OTHER else LOOSELY
                 if cosine >= (least if personal and not row.fact.secret else CLOSELY):
                     yield row
+            elif self.vectors:
+                self.vectors.drop(seq)
 
     def _with_changes(self, row: Kept) -> list[Kept]:
         """A fact never goes without the latest changes that may outdate it."""
@@ -117,10 +119,18 @@ class View:
             return [row]
         subject = self._subject(row.fact.text, row.topics)
         later = [each for each, about in self._changes if not about.isdisjoint(subject) and each.fact.at > row.fact.at]
-        changes = [each for each in later if each.key in self.current and (row.fact.secret or not each.fact.secret)]
+        changes = [each for each in later if row.fact.secret or not each.fact.secret]
         return [*changes[-2:], row]
 
-    def _lead(self, rows: Iterable[Kept]) -> None:
+    def _note_changes(self, rows: Iterable[Kept]) -> None:
+        self._changes += [(row, self._subject(row.fact.text, row.topics)) for row in rows]
+        del self._changes[:-MOST_CHANGES]
+
+    def _weightiest(self, index: FactIndex) -> list[Kept]:
+        ranking = self._ranking or Ranking(self.audience, ())
+        return index.weightiest(self.audience, ranking.ids, ranking.seq, MOST_IN_PROFILE)
+
+    def _leaders(self, rows: Iterable[Kept]) -> list[Kept]:
         ranked = {each: place for place, each in enumerate(self._ranking.ids)} if self._ranking else {}
         ranked_at = self._ranking.seq if self._ranking else 0
 
@@ -129,12 +139,8 @@ class View:
                 return -1, 0, -row.fact.at
             return ranked.get(row.key, len(ranked)), -row.weight, -row.fact.at
 
-        fit = (row for row in rows if (row.weight != OTHER or row.key in ranked) and row.key in self.current)
-        self._leading = heapq.nsmallest(MOST_IN_PROFILE, (row for row in fit if not row.fact.secret), key=order)
-
-
-def wording(fact: Fact) -> str:
-    return fact.speaker + plain(fact.text).rstrip(".! ")
+        fit = (row for row in rows if (row.weight != OTHER or row.key in ranked) and not row.fact.secret)
+        return heapq.nsmallest(MOST_IN_PROFILE, fit, key=order)
 
 
 def is_shown(fact: Fact, profile: Collection[str], known: Container[str]) -> bool:

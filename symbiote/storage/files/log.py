@@ -145,8 +145,9 @@ class FileLog:
                 return path.read_bytes()
         return b""
 
-    def forwards(self) -> Iterator[Event]:
-        return _readable(jsonl.forwards(self.path))
+    def forwards(self, sieve: Sieve | None = None) -> Iterator[Event]:
+        lines = jsonl.forwards(self.path)
+        return _readable((line for line in lines if passes(line, sieve)) if sieve else lines)
 
     def backwards(self) -> Iterator[Event]:
         return _readable(jsonl.backwards(self.path))

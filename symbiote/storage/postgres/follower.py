@@ -119,7 +119,8 @@ class Follower:
     def _drop_derived(self, name: str) -> None:
         local, store, path = LocalFiles(self._state), _store_of(name), self._state / name
         if path.suffix == jsonl.SUFFIX:
-            local.derived(f"{store}.pickle").unlink(missing_ok=True)
+            for suffix in ".pickle", ".db", ".db-journal":
+                local.derived(f"{store}{suffix}").unlink(missing_ok=True)
             if path.exists() and "name" in header_of(path):  # Only a record log has one.
                 local.drop_indexes(store)
 
