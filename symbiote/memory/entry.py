@@ -12,7 +12,7 @@ from symbiote.memory.words import digest, language_of, mark, split, term
 LONGEST = 100_000
 """Characters of one record that are indexed."""
 BY_AGENT, ASKS, ONLY_ASKS, CORRECTS, DATED, FEELING, PERSONAL, NAMES = (1 << bit for bit in range(8))
-RECORDS, LENGTH, CORRECTION = mark("records"), mark("length"), mark("correction")
+RECORDS, LENGTH, CORRECTION, NAMED = mark("records"), mark("length"), mark("correction"), mark("named speaker")
 
 _CORRECTION = re.compile(
     r"\b(?:actually|correction|corrected|instead|no longer|any ?more|scratch that|i meant?|my (?:mistake|bad)|wrong"
@@ -96,6 +96,8 @@ def describe(key: int, record: Record) -> Row:
     names = split(record.speaker[:100])
     marks = [mark("source", record.source), *{mark("speaker", name) for name in names}]
     marks += {mark("nickname", name[:letters]) for name in names[:1] for letters in (3, 4) if len(name) > letters}
+    if names:
+        marks.append(NAMED)
     if language != "english":
         marks.append(mark("language", language))
     if corrects:

@@ -18,7 +18,7 @@ from symbiote.storage.interface import RecordLog
 
 log = logging.getLogger(__name__)
 
-VERSION = 2
+VERSION = 3
 """Raise it when terms, traits or tables change: every index then rebuilds."""
 BATCH = 20_000
 

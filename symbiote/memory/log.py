@@ -1,6 +1,5 @@
 """The truth: what the lines of memory's log hold, which is records and their use."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,7 +29,6 @@ class Verdict:
 
 
 Line = Record | Use | Verdict
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=vars).encode
 
 
 @cache
@@ -39,7 +37,7 @@ def _adapter() -> TypeAdapter[Line]:
 
 
 def encode(line: Line) -> bytes:
-    return _to_json(line).encode()
+    return _adapter().dump_json(line)
 
 
 def decode(line: bytes) -> Line | None:

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from symbiote.core.memory import Mode, Source
 from symbiote.memory import dates, english
 from symbiote.memory.catalog import Catalog
-from symbiote.memory.entry import LENGTH, RECORDS
+from symbiote.memory.entry import LENGTH, NAMED, RECORDS
 from symbiote.memory.weights import MODES, mode_of
 from symbiote.memory.words import LANGUAGES, language_of, mark, split, term
 
@@ -61,7 +61,7 @@ class Query:
         self.mode = mode or mode_of(self.spelled)
         self.weights = MODES[self.mode]
         self.spans = dates.spans(self.text.lower(), now)
-        totals = catalog.counts([RECORDS, LENGTH, *_LANGUAGE_MARKS], audiences)
+        totals = catalog.counts([RECORDS, LENGTH, NAMED, *_LANGUAGE_MARKS], audiences)
         self.records = totals[RECORDS]
         self.mean_length = totals[LENGTH] / self.records if totals[LENGTH] else 1.0
         own = language_of(self.spelled)
@@ -69,24 +69,27 @@ class Query:
         stems = {word: [stem] for word in self.spelled if (stem := term(word, own))}
         for language in others:
             stems = {word: sorted({*found, term(word, language)} - {0}) for word, found in stems.items()}
-        speakers = {word: mark("speaker", word) for word in stems}
-        nicknames = {word: mark("nickname", word) for word in map(str.lower, _SHORT_NAME.findall(self.text))}
-        self.counts = catalog.counts({*speakers.values(), *nicknames.values()}.union(*stems.values()), audiences)
-        speakers |= {
-            word: each for word, each in nicknames.items() if word in stems and not self.counts[speakers[word]]
-        }
+        self.counts = catalog.counts(set().union(*stems.values()), audiences)
+        speakers = self._speakers(catalog, stems) if totals[NAMED] else {}
         words: dict[int, Word] = {}
         for word, terms in stems.items():
             held = [each for each in terms if self.counts[each]] or terms[:1]
-            speaker = speakers[word] if self.counts[speakers[word]] else 0
             if held[0] not in words:
-                words[held[0]] = Word(word, held, sum(map(self.counts.__getitem__, held)), speaker)
+                words[held[0]] = Word(word, held, sum(map(self.counts.__getitem__, held)), speakers.get(word, 0))
         self.words = sorted(words.values(), key=lambda word: word.count or math.inf)[:MOST_WORDS]
         self.speakers = {word.speaker for word in self.words if word.speaker}
         self.subject = next((each for each in speakers.values() if each in self.speakers), 0)
         """The speaker named first, whom a question is usually about."""
         self.emphasis = self._emphasis()
         self.rarities = {term: n * rarity(self.counts[term], self.records) for term, n in self.emphasis.items()}
+
+    def _speakers(self, catalog: Catalog, words: Collection[str]) -> dict[str, int]:
+        """The marks of the speakers that these words name, in full or else by a nickname."""
+        names = {word: mark("speaker", word) for word in words}
+        nicknames = {word: mark("nickname", word) for word in map(str.lower, _SHORT_NAME.findall(self.text))}
+        self.counts |= catalog.counts([*names.values(), *nicknames.values()], self.audiences)
+        marks = {word: each if self.counts[each] else nicknames.get(word, each) for word, each in names.items()}
+        return {word: each for word, each in marks.items() if self.counts[each]}
 
     def _emphasis(self) -> dict[int, float]:
         """The terms to search for, each with how much it counts before its rarity."""

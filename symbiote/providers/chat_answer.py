@@ -11,7 +11,7 @@ from symbiote.core.streams import ServerEvent
 from symbiote.core.text import well_formed
 from symbiote.providers.adapter import BROKE_OFF
 from symbiote.providers.profile import Profile
-from symbiote.providers.wire import Json, encode
+from symbiote.providers.wire import Json, decode, encode
 
 THINKING = ("reasoning", "reasoning_content", "reasoning_details", "reasoning_text", "reasoning_opaque")
 AT_LIMIT = ("length", "model_length", "max_tokens")
@@ -53,7 +53,7 @@ class Answer:
             self._ended = True
             return
         self._began = True
-        chunk = json.loads(event.data.decode("utf-8", "replace"))
+        chunk = decode(event.data)
         groq = chunk.get("x_groq") or {}
         if error := chunk.get("error") or groq.get("error"):
             raise _failure(error)
@@ -64,8 +64,8 @@ class Answer:
             if error := choice.get("error"):
                 raise _failure(error)
             delta = choice.get("delta") or {}
-            for name in THINKING:
-                if thought := delta.get(name):
+            for name, thought in delta.items():
+                if thought and name in THINKING:
                     self._think(name, thought)
             if text := delta.get("content") or delta.get("refusal"):
                 self._say(text)

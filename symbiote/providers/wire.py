@@ -7,17 +7,28 @@ import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
+import pydantic_core
+
 from symbiote.core.messages import AssistantMessage, Image, ToolCall
 from symbiote.core.models import ModelRequest, ProviderError
 
 LARGEST_STREAM = 100 * 2**20
 T = TypeVar("T")
 Json = dict[str, Any]
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def encode(value: object) -> bytes:
-    return _to_json(value).encode("utf-8", "replace")
+    try:
+        return pydantic_core.to_json(value)
+    except pydantic_core.PydanticSerializationError:  # It takes no half of a surrogate pair.
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
+
+
+def decode(data: bytes) -> Any:
+    try:
+        return pydantic_core.from_json(data)
+    except ValueError:  # A piece of a stream may end in half of a surrogate pair, or of a character.
+        return json.loads(data.decode("utf-8", "replace"))
 
 
 def arguments(call: ToolCall) -> Json:

@@ -13,7 +13,7 @@ from symbiote.agent.turn.profile import in_full, in_short
 from symbiote.config.settings import Settings
 from symbiote.core.agents import Definition, TurnContext
 from symbiote.core.errors import SymbioteError
-from symbiote.core.facts import Facts
+from symbiote.core.facts import Fact, Facts
 from symbiote.core.inbound import Inbound
 from symbiote.core.memory import CoreMemory
 from symbiote.security.workspace import Workspace
@@ -68,6 +68,7 @@ class Prompt:
         self._short = SHORT.format(name=settings.name)
         self._machine = _machine(self._workspace, settings.tools.secrets)
         self._zone = settings.zone
+        self._last_profile: tuple[list[Fact], str] = [], ""
 
     def system(self, message: Inbound) -> str:
         """The same bytes for every session of an audience, so that providers' caches hit."""
@@ -93,11 +94,16 @@ class Prompt:
         if not agent.name:
             facts = await self.facts.get(profile)
             return SystemPrompt(
-                self.system(message) + silence + in_full(facts, self._zone) + guidance,
+                self.system(message) + silence + self._profile(facts) + guidance,
                 lambda: self._short_system(message) + in_short(facts) + guidance,
             )
         own = await agent.instruct(context)
         return SystemPrompt(f"{own}\n\n{RULES}".lstrip() + silence + guidance, lambda: own + guidance)
+
+    def _profile(self, facts: list[Fact]) -> str:
+        if facts != self._last_profile[0]:
+            self._last_profile = facts, in_full(facts, self._zone)
+        return self._last_profile[1]
 
     def _short_system(self, message: Inbound) -> str:
         """With no tags or headings, which a small model would echo."""

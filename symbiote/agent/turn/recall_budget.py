@@ -13,6 +13,8 @@ from symbiote.core.text import shorten
 LONGEST_LINE = 500
 IN_FULL, LONGEST_FURTHER_LINE = 6, 300
 """Passages after the best few are cut shorter."""
+PROFILE_LINE = 26
+"""About the bytes of a fact's id and date."""
 MARKUP = len(as_memories([Recalled("", "", "")]))
 _WORD = re.compile(r"\w+")
 
@@ -21,7 +23,7 @@ def share(
     budget: int, profile: Sequence[Fact], facts: Sequence[Fact], hits: Sequence[Hit], now: float
 ) -> tuple[list[Recalled], list[Recalled]]:
     """The lines of facts and of passages. The profile counts for up to half of the budget, and facts come next."""
-    room = budget - min(budget // 2, sum(size(_fact_line(fact, now)) for fact in profile)) - MARKUP
+    room = budget - min(budget // 2, sum([len(fact.text.encode()) + PROFILE_LINE for fact in profile])) - MARKUP
     kept_for_passages = min(room // 4, sum(len(hit.record.text) for hit in hits))
     told = within(room - kept_for_passages, [_fact_line(fact, now) for fact in facts])
     told_ids = {line.id for line in told}
@@ -48,5 +50,5 @@ def _fact_line(fact: Fact, now: float) -> Recalled:
 
 
 def _only_repeats(record: Record, facts: Sequence[Fact]) -> bool:
-    own = " ".join(fact.text for fact in facts if record.id in fact.sources or fact.text == record.text)
+    own = " ".join([fact.text for fact in facts if record.id in fact.sources or fact.text == record.text])
     return bool(own) and set(_WORD.findall(record.text.lower())) <= set(_WORD.findall(own.lower()))

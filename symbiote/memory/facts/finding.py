@@ -35,7 +35,7 @@ def statements(text: str) -> list[str]:
     if pasted := cues.PASTED.pattern.search(text.lower()):
         text = text[: pasted.start()] + _LEFT_OUT
     text = re.sub(_SPEECH, _unless_speech, text)
-    sentences = (part for each in re.split(_SENTENCE_END, text) for part in re.split(_TURN_TO_ASKING, each, maxsplit=1))
+    sentences = (part for each in re.split(_SENTENCE_END, text) for part in _parted_from_question(each))
     return [each for sentence in sentences if _is_lasting(each := sentence.strip(" \t\r-*•"))]
 
 
@@ -58,6 +58,12 @@ def weight(text: str, its_topics: Collection[str]) -> int:
     if its_topics or cues.ORDER(said):
         return ESSENTIAL
     return LIKING if cues.LIKING(said) or cues.CHANGE(said) or cues.SELF_ABROAD(said) else OTHER
+
+
+def _parted_from_question(sentence: str) -> list[str]:
+    """Most sentences are spared the slow search."""
+    may_ask = "?" in sentence or re.search("ould |can |¿", sentence.lower())
+    return re.split(_TURN_TO_ASKING, sentence, maxsplit=1) if may_ask else [sentence]
 
 
 def _without_lead_in(text: str) -> str:
