@@ -46,7 +46,7 @@ async def ask(request: web.Request, body: Question) -> Answer | Annotated[Json[F
     message = Inbound(
         session_id=session_id, text=body.text, sender=owner, chat=chat_of(session_id), source="program", untrusted=True
     )
-    async with aclosing(use(request, Agent).ask(message)) as feed:
+    async with aclosing(use(request, Agent).ask(message, streamed=False)) as feed:
         (reply,) = [item async for item in feed if isinstance(item, ReplyQueued)]
     if reply.outcome in FAILURES:
         return Json(Failure(error=reply.text, sessionId=session_id, outcome=reply.outcome), FAILURES[reply.outcome])

@@ -116,7 +116,7 @@ async def chat(
     if not body.wait:
         await agent.accept(message)
         return Json(ChatAccepted(sessionId=message.session_id, messageId=message.id), 202)
-    async with aclosing(agent.ask(message)) as feed:
+    async with aclosing(agent.ask(message, body.stream)) as feed:
         if body.stream:
             return await _stream(request, message, feed, started)
         async for item in feed:
@@ -152,7 +152,8 @@ def _decoded(picture: str) -> bytes:
 
 def _inbound(sent: ChatBody, text: str, request: web.Request) -> Inbound:
     agent, allowed = use(request, Agent), agents_of(request)
-    sent = sent.model_copy(update={"agent": sent.agent or request.get(ONLY_AGENT, "")})
+    if ONLY_AGENT in request and not sent.agent:
+        sent = sent.model_copy(update={"agent": request[ONLY_AGENT]})
     if sent.user is not None:
         owner_only(request)
         request[CALLER] = use(request, People).guest_named(sent.user)

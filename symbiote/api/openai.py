@@ -82,7 +82,7 @@ async def completions(request: web.Request, body: CompletionBody) -> Json[ChatCo
     with use(request, Threads).placed(message, lines, retry, key, room) as message:
         if message.earlier:
             message = await _with_earlier_pictures(request, message, lines[:-1])
-        async with aclosing(use(request, Agent).ask(message)) as feed:
+        async with aclosing(use(request, Agent).ask(message, bool(body.stream))) as feed:
             return await _respond(request, body, feed, message.session_id)
 
 

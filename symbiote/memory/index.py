@@ -4,11 +4,12 @@ import logging
 import shutil
 import sqlite3
 from collections.abc import Collection, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from symbiote.core.memory import GROUPS, Record
 from symbiote.memory.catalog import Catalog
+from symbiote.memory.derived import Page, read_page
 from symbiote.memory.entry import describe
 from symbiote.memory.log import Line, decode, encode
 from symbiote.memory.postings import Postings
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 VERSION = 3
 """Raise it when terms, traits or tables change: every index then rebuilds."""
-BATCH = 20_000
+BATCH, RECENT = 20_000, 100
 
 
 class Damaged(ValueError):
@@ -43,6 +44,8 @@ class Index:
     def __init__(self, truth: RecordLog, folder: Path, afresh: bool) -> None:
         self.log, self._folder = truth, folder
         self._erasing = folder / "erasing"
+        self._recent: dict[int, tuple[Line, int]] = {}
+        """The latest lines by key, each with the next key. They are soon read again."""
         self.fresh = afresh
         if not afresh:
             try:
@@ -102,9 +105,22 @@ class Index:
         behind = self.behind
         keys = self.log.append([encode(line) for line in lines])
         if not behind:
-            for key, line in zip(keys, lines, strict=True):
+            for (key, end), line in zip(pairwise([*keys, self.log.size]), lines, strict=True):
+                self._recent[key] = line, end
                 self._follow(key, line)
             self.cursor = self.log.size
+            for key in list(islice(self._recent, max(0, len(self._recent) - RECENT))):
+                del self._recent[key]
+
+    def page(self, cursor: int, limit: int) -> Page:
+        records, end = [], cursor
+        while end in self._recent and limit:
+            (line, end), limit = self._recent[end], limit - 1
+            if isinstance(line, Record):
+                records.append(line)
+        if end == cursor:
+            return read_page(self.log, cursor, limit)
+        return Page(records, end, self.log.size, self.log.identity)
 
     def _follow(self, key: int, line: Line) -> None:
         if not isinstance(line, Record):
@@ -112,6 +128,7 @@ class Index:
         elif row := self.catalog.insert(describe(key, line), line.audience):
             self.postings.waiting[key] = row
         else:  # Added again during a rebuild. A second copy would outlive forgetting.
+            self._recent.pop(key, None)
             self.log.blank(key)
 
     def commit(self, dropped: Collection[int] = ()) -> None:
@@ -120,7 +137,7 @@ class Index:
         self.catalog.commit(self.cursor, self._seal())
 
     def record(self, key: int) -> Record:
-        found = decode(self.log.line(key))
+        found = self._recent[key][0] if key in self._recent else decode(self.log.line(key))
         if not isinstance(found, Record) or [each.row.id for each in self.catalog.entries([key])] != [digest(found.id)]:
             raise Damaged("a record is not where the index says")
         return found
@@ -141,6 +158,7 @@ class Index:
     def remove(self, ids: Collection[str], rests: Sequence[Record] = ()) -> None:
         if keys := list(self.keys(ids).values()):
             records = [self.record(key) for key in keys]
+            self._recent.clear()
             self._erasing.touch()
             if rests:  # First: a rebuild keeps the older of two with one id, so a kill loses nothing.
                 self.log.append([encode(rest) for rest in rests])

@@ -15,7 +15,7 @@ from symbiote.core.memory import Hit, Mode, Record, Source
 from symbiote.core.recalled import Correction
 from symbiote.core.text import well_formed
 from symbiote.memory import ranking
-from symbiote.memory.derived import Page, in_thread, read_page
+from symbiote.memory.derived import Page, in_thread
 from symbiote.memory.entry import Entry, thread_of
 from symbiote.memory.extras import Extras
 from symbiote.memory.facts.meaning import Meaning
@@ -195,7 +195,7 @@ class MemoryStore:
                 self._let_go()
 
     async def _page(self, cursor: int, limit: int) -> Page:
-        return await self._do(lambda index: read_page(index.log, cursor, limit), 0, limit > SMALL_PAGE)
+        return await self._do(lambda index: index.page(cursor, limit), 0, limit > SMALL_PAGE)
 
     def _cleaned(self, record: Record) -> Record:
         texts = record.id, record.text, record.speaker, record.conversation

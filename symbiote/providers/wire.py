@@ -66,8 +66,10 @@ class Rendered(Generic[T]):
         self._known: dict[int, bytes] = {}
 
     def __call__(self, items: Sequence[T]) -> list[bytes]:
-        known = map(self._known.get, map(id, items))
-        return [rendered or self._add(item) for rendered, item in zip(known, items, strict=True)]
+        found: list[Any] = list(map(self._known.get, map(id, items)))
+        for at in range(found.index(None) if None in found else len(found), len(found)):  # The new ones come last.
+            found[at] = found[at] or self._add(items[at])
+        return found
 
     def _add(self, item: T) -> bytes:
         rendered = self._known[id(item)] = encode(self._render(item))

@@ -51,7 +51,8 @@ class Log(Protocol):
     def append(self, *events: E) -> list[E]:
         """Write all or none, and return them as stored: numbered, dated and redacted. The log leaves the archive."""
 
-    async def sync(self) -> None: ...
+    async def sync(self, flush: bool = True) -> None:
+        """Without `flush`, a power cut may still lose the events. A back end that cannot take them says so anyway."""
 
     def load(self) -> list[Event]:
         """Every event, for the log's writer. A torn end is dropped, and damaged lines are set aside."""

@@ -112,6 +112,11 @@ class Agent:
         self, message: Inbound, answer: str = "", command: str = "", *, files: tuple[ev.SentFile, ...] = ()
     ) -> None:
         """Returns once the message is on disk. From then on it will get its outcome: `answer`, if given."""
+        await self._take(message, answer, command, files).journal.sync()
+
+    def _take(
+        self, message: Inbound, answer: str = "", command: str = "", files: tuple[ev.SentFile, ...] = ()
+    ) -> Session:
         if self._closed:
             raise Stopping("Symbiote is stopping. Send the message again once it is back.")
         session = self.session(message.session_id)
@@ -143,7 +148,7 @@ class Agent:
             if message.id in state.waiting:
                 self.runner.dispatch(session, state.waiting[message.id])
             self._outbox.flush(session)
-        await session.journal.sync()
+        return session
 
     def check(self, message: Inbound) -> None:
         """Raise unless it may go into its session."""
@@ -161,12 +166,17 @@ class Agent:
         if not person.is_owner and not self._guest_rate.take(person.id):
             raise Busy("That is too many messages at once, so this one was not taken. Wait a minute.")
 
-    def ask(self, message: Inbound) -> AsyncGenerator[ev.Live]:
+    def ask(self, message: Inbound, streamed: bool = True) -> AsyncGenerator[ev.Live]:
         """Accept a message and follow the turn that answers it."""
-        return self.follow(message.session_id, message.id, message)
+        return self.follow(message.session_id, message.id, message, streamed)
 
-    async def follow(self, session_id: str, message_id: str, new: Inbound | None = None) -> AsyncGenerator[ev.Live]:
-        """The first item comes once the message is on disk, and the last is its outcome."""
+    async def follow(
+        self, session_id: str, message_id: str, new: Inbound | None = None, streamed: bool = True
+    ) -> AsyncGenerator[ev.Live]:
+        """The first item comes once the message is on disk, and the last is its outcome, once that is.
+
+        A caller who is sent only the outcome has no earlier acknowledgement, so one flush of the disk serves for both.
+        """
         session = self.session(session_id)
         if session.state.outcomes.is_earlier(message_id):
             if new:
@@ -183,7 +193,7 @@ class Agent:
             turn = session.state.turn if ours and not known else None
             past = session.journal.since(turn.began) if turn else []
             if new:
-                await self.accept(new)
+                await self._take(new).journal.sync(flush=streamed or bool(known))
             for event in past:  # Whoever comes late is told what the turn has done.
                 if isinstance(event, ev.ToolStarted | ev.ToolFinished):
                     yield event
@@ -194,6 +204,7 @@ class Agent:
             async for item in feed:
                 if isinstance(item, ev.ReplyQueued):
                     if message_id in item.answers:
+                        await session.journal.sync()
                         yield item
                         return
                 elif ours := ours or message_id in _joining(item):

@@ -14,6 +14,8 @@ class Durability:
     def __init__(self, state: Path) -> None:
         self.state = state
         self._written = False
+        self._due: dict[Callable[[], None], asyncio.Task[None]] = {}
+        """Flushes that have not begun, which later callers can share."""
 
     def check(self, events: Sequence[Event] = ()) -> None:
         """Called before each change, with the events if it appends some. It may refuse with a StorageError."""
@@ -44,7 +46,13 @@ class Durability:
         A patient caller would rather wait out an outage than hear of it.
         """
         if flush:
-            await asyncio.get_running_loop().run_in_executor(None, flush)
+            if flush not in self._due:
+                self._due[flush] = asyncio.create_task(self._flush(flush))
+            await asyncio.shield(self._due[flush])
+
+    async def _flush(self, flush: Callable[[], None]) -> None:
+        del self._due[flush]
+        await asyncio.get_running_loop().run_in_executor(None, flush)
 
     def sync_blocking(self, flush: Callable[[], None] | None = None) -> None:
         if flush:

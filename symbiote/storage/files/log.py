@@ -22,6 +22,7 @@ from symbiote.core.redact import Redactor
 from symbiote.storage.codec import decode, encode
 from symbiote.storage.files import damaged, jsonl
 from symbiote.storage.files.durability import Durability
+from symbiote.storage.files.open_files import OpenFile, open_private
 from symbiote.storage.interface import E
 from symbiote.storage.local import LocalFiles
 
@@ -75,7 +76,7 @@ class FileLog:
         self._in_archive = archive_of(state, folder) / f"{stem}{jsonl.SUFFIX}"
         self.archived = self._in_archive.exists()
         self._loaded = self._name_synced = self._accepting = False
-        self._rewriting = asyncio.Lock()
+        self._file, self._rewriting = OpenFile(), asyncio.Lock()
         self._meanwhile: list[tuple[Event, bytes]] | None = None
         """What has been appended during a rewrite. None also tells a rewrite that the file is no longer its own."""
 
@@ -101,13 +102,13 @@ class FileLog:
             self._move(archived=False)
             if not self.seq:
                 jsonl.make_folder(self.path.parent)
-            descriptor = _private(self.path, os.O_CREAT | os.O_APPEND)
+            descriptor = self._file.descriptor(self.path)
             try:
                 start = os.lseek(descriptor, 0, os.SEEK_END)
-                data = (b"" if start else HEADER) + b"".join(line for _, line in encoded)
+                data = (b"" if start else HEADER) + b"".join([line for _, line in encoded])
                 jsonl.append(descriptor, start, data)
             finally:
-                os.close(descriptor)
+                self._file.release()
             self.durability.appended(self.path, start, data)
         self._accepting = self._accepting or any(isinstance(event, Accepted) for event in events)
         self.seq += len(events)
@@ -115,14 +116,14 @@ class FileLog:
             self._meanwhile += encoded
         return [event for event, _ in encoded]
 
-    async def sync(self) -> None:
+    async def sync(self, flush: bool = True) -> None:
         # A turn waits out an outage, but whoever has just sent a message is told of it.
         accepting, self._accepting = self._accepting, False
-        await self.make_durable(patient=not accepting)
+        await self.make_durable(patient=not accepting, flush=flush)
 
-    async def make_durable(self, patient: bool) -> None:
+    async def make_durable(self, patient: bool, flush: bool = True) -> None:
         with jsonl.writing():
-            await self.durability.sync(self._sync, patient)
+            await self.durability.sync(self._sync if flush else None, patient)
 
     def load(self) -> list[Event]:
         self.archived = self._in_archive.exists()
@@ -133,6 +134,7 @@ class FileLog:
                 self.durability.check()
                 damaged.set_aside(self.path, scan.damaged, self.durability)
                 head = _header(scan.seq, found[-1][0].seq if found else 0)
+                self._file.close()
                 replace_file(self.path, head + b"".join(line for _, line in found))
                 self.durability.replaced(self.path)
         self.seq, self._loaded = scan.seq, True
@@ -251,6 +253,7 @@ class FileLog:
     def delete(self) -> None:
         with jsonl.writing():
             self.durability.check()
+            self._file.close()
             self._snapshot.unlink(missing_ok=True)
             for path in *(each.with_suffix(jsonl.DAMAGED) for each in (self._in_use, self._in_archive)), self.path:
                 path.unlink(missing_ok=True)
@@ -282,6 +285,7 @@ class FileLog:
 
     def _commit(self, draft: Draft) -> None:
         self.durability.check()
+        self._file.close()
         self._snapshot.unlink(missing_ok=True)
         draft.commit(self.path.resolve(), modified=self.modified())
         self.durability.replaced(self.path)
@@ -290,12 +294,18 @@ class FileLog:
         if archived != self.archived and self.path.exists():
             target = self._in_archive if archived else self._in_use
             jsonl.make_folder(target.parent)
+            self._file.close()
             self.path.replace(target)
             self.durability.moved(self.path, target)
             self.archived = archived
 
     def _sync(self) -> None:
-        descriptor = _private(self.path, 0)
+        try:
+            descriptor = open_private(self.path)
+        except FileNotFoundError:
+            if self.seq:
+                raise
+            return  # It was deleted meanwhile.
         try:
             sync_file(descriptor)
         finally:
@@ -308,11 +318,6 @@ class FileLog:
 def _header(seq: int, last_kept: int) -> bytes:
     """It states the highest number given out, where the events may no longer show it."""
     return jsonl.header(seq=seq) if seq > last_kept else HEADER
-
-
-def _private(path: Path, flags: int) -> int:
-    """Open it for writing. A file object would double the system calls, and at each one a thread may take the GIL."""
-    return os.open(path, flags | os.O_WRONLY | getattr(os, "O_BINARY", 0), 0o600)
 
 
 def _readable(lines: Iterable[bytes]) -> Iterator[Event]:
