@@ -8,8 +8,6 @@ from itertools import islice
 
 from benchmarks import tasks_idle
 from benchmarks.history import sentences, write_session
-from symbiote.agent.session import snapshots
-from symbiote.agent.session.store import SessionStore
 from symbiote.config.settings import MemorySettings
 from symbiote.core.redact import Redactor
 from symbiote.memory.store import MemoryStore
@@ -85,8 +83,6 @@ def _write_past(home):
     state = home.daemon.state
     tasks_idle.fill(state, TASKS * home.scale)
     records = write_session(state, "main", TURNS_OF_MAIN * home.scale, home.texts)
-    main = SessionStore(FileStorage(state, Redactor())).journal("main")
-    snapshots.save(main, snapshots.restore(main)[0])  # A daemon that had lived the chat would have left one.
     for number in range(CHATS * home.scale):
         records += write_session(state, f"chat-{number}", TURNS_EACH, home.texts)
     asyncio.run(_remember(state, records))

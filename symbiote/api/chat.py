@@ -83,12 +83,12 @@ def agents_of(request: web.Request) -> list[str]:
     return [registry.known(request[ONLY_AGENT])] if ONLY_AGENT in request else ["", *registry.names(caller(request))]
 
 
-def chosen_session(session_id: SessionId | None, request: web.Request, name: str = "") -> str:
+async def chosen_session(session_id: SessionId | None, request: web.Request, name: str = "") -> str:
     """The session that a caller means. Nobody may begin one whose id is kept for somebody else."""
     person, agent = caller(request), use(request, Agent)
     if session_id is None:
         return main_id(agent.sessions, person, name)
-    if not agent.session(session_id).state.first and session_id != main_id(agent.sessions, person, name):
+    if not (await agent.load(session_id)).state.first and session_id != main_id(agent.sessions, person, name):
         _check_not_kept(session_id, person, use(request, Config).settings)
     if person.is_owner and (place := room_of(session_id)):
         use(request, Rooms).get(place[0])
@@ -131,7 +131,7 @@ async def _message(request: web.Request, sent: ChatBody, files: list[Attachment]
     text = sent.text or sent.message or ""
     if not (text.strip() or files or sent.images):
         raise Invalid("text is missing or empty.")
-    message = _inbound(sent, text, request)
+    message = await _inbound(sent, text, request)
     if files or sent.images:
         use(request, Agent).check(message)  # Before anything is stored.
         use(request, Guard).pace_upload(message.sender)
@@ -150,7 +150,7 @@ def _decoded(picture: str) -> bytes:
         raise Invalid("images: a picture is not valid base64.") from None
 
 
-def _inbound(sent: ChatBody, text: str, request: web.Request) -> Inbound:
+async def _inbound(sent: ChatBody, text: str, request: web.Request) -> Inbound:
     agent, allowed = use(request, Agent), agents_of(request)
     if ONLY_AGENT in request and not sent.agent:
         sent = sent.model_copy(update={"agent": request[ONLY_AGENT]})
@@ -166,8 +166,8 @@ def _inbound(sent: ChatBody, text: str, request: web.Request) -> Inbound:
         envelope = envelope or Envelope()
         session_id = use(request, IpcChannel).session_for(peer, sent.session_id or sent.agent or None, envelope.hops)
     else:
-        session_id = chosen_session(sent.session_id, request, sent.agent)
-    if (name := sent.agent or agent.session(session_id).state.agent) not in allowed:
+        session_id = await chosen_session(sent.session_id, request, sent.agent)
+    if (name := sent.agent or (await agent.load(session_id)).state.agent) not in allowed:
         raise Forbidden(f"The session {session_id} is with an agent that you cannot reach.")
     return Inbound(
         session_id=session_id,

@@ -120,8 +120,8 @@ async def create(request: web.Request, body: TaskBody) -> TaskView:
     if body.session_id is None and person.is_owner:
         session_id = _default_chat(request, is_reminder=body.text is not None)
     else:
-        session_id = chosen_session(body.session_id, request, request.get(ONLY_AGENT, ""))
-    first = use(request, Agent).session(session_id).state.first
+        session_id = await chosen_session(body.session_id, request, request.get(ONLY_AGENT, ""))
+    first = (await use(request, Agent).load(session_id)).state.first
     if (first.agent if first else "") not in agents_of(request):
         raise Forbidden(f"The session {session_id} is not with an agent that you can reach. Send it a message first.")
     if first and first.chat.shared and not person.is_owner:

@@ -28,7 +28,7 @@ async def turn(request: web.Request, query: TurnQuery) -> Events:
     """Follow the turn that answers `messageId`: its calls and text so far, then the rest, and last `done`."""
     visible_journal(request)
     agent, session_id, message_id = use(request, Agent), request.match_info["id"], query.message_id
-    if message_id not in agent.session(session_id).state.outcomes:
+    if message_id not in (await agent.load(session_id)).state.outcomes:
         raise NotFound(f'The session {session_id} has no message "{shorten(message_id, 200)}".')
     stream = EventStream()
     async with stream.open(request), aclosing(agent.follow(session_id, message_id)) as feed:

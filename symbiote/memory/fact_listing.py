@@ -1,5 +1,6 @@
 """Facts as the API and the command line give them."""
 
+import asyncio
 from datetime import UTC, datetime, timedelta
 
 from typing_extensions import TypedDict
@@ -21,7 +22,8 @@ class ShownFact(TypedDict):
 async def listing(facts: Facts, audience: str) -> list[ShownFact]:
     """The current ones, the newest first."""
     profile = {each.id for each in await facts.profile(audience)}
-    return [_shown(each, each.id in profile) for each in await facts.current(audience)]
+    shown = (_shown(each, each.id in profile) for each in await facts.current(audience))
+    return await asyncio.to_thread(list, shown)
 
 
 def _shown(fact: Fact, in_profile: bool) -> ShownFact:

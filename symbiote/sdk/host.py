@@ -105,7 +105,7 @@ class Host(TurnStarter):
         door = self._daemon.agent
         sender = OWNER if user is None else self._daemon.services.use(People).guest_named(user)
         name = self._daemon.services.use(AgentRegistry).known(self._default if agent is None else agent)
-        state = door.session(session := session or main_id(door.sessions, sender, name)).state
+        state = (await door.load(session := session or main_id(door.sessions, sender, name))).state
         open_ = [each.message for each in state.waiting.values()] + (state.turn.messages if state.turn else [])
         same = (each.id for each in open_ if each.by_person and each.text == door.sessions.redact(text))
         message_id = message_id or next(same, None) or new_id()

@@ -42,7 +42,7 @@ class Log(Protocol):
     name: str
     redact: Redactor
     seq: int
-    """The number of the last event, once the log has been loaded or appended to."""
+    """The number of the last event, once the log has been loaded, rewritten or appended to."""
     archived: bool
 
     def modified(self) -> float:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from symbiote.core.messages import AssistantMessage, ToolCall
 from symbiote.core.models import Draft, ModelReply, ModelRequest, ProviderError
@@ -22,7 +22,7 @@ class ScriptedModel(Script):
         return 200_000
 
     async def complete(self, request: ModelRequest, on_text: Callable[[str], None] | Draft) -> ModelReply:
-        body = asdict(request)
+        body = asdict(replace(request, read_image=lambda _: None, short_system=None))  # It copies what they reach.
         del body["read_image"], body["short_system"]
         seen = Seen(
             system=request.system,

@@ -5,8 +5,7 @@ import codecs
 import os
 import sys
 import threading
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from symbiote.core.tools import ToolError
 from symbiote.security.children import child_process, kill_tree
 from symbiote.security.confinement import Confinement
 from symbiote.security.limits import excess
+from symbiote.tools.spawn import Spawner
 
 KEPT_CHARACTERS = 1_000_000
 """Of the start of the output, and again of its end."""
@@ -47,11 +47,18 @@ class Command:
     """Starts at once. Make it on the event loop: bubblewrap dies with the thread that started it."""
 
     def __init__(
-        self, text: str, confinement: Confinement, cwd: Path, timeout: float | None, pty: bool, background: bool
+        self,
+        text: str,
+        confinement: Confinement,
+        spawner: Spawner,
+        cwd: Path,
+        timeout: float | None,
+        pty: bool,
+        background: bool,
     ) -> None:
         self.text = text
         self.confinement = confinement
-        self._timeout = timeout
+        self._spawner, self._timeout = spawner, timeout
         self.output = Output()
         self.status = "running"
         self.failed = False
@@ -88,25 +95,13 @@ class Command:
         self.status = status
 
     async def _run_posix(self, cwd: Path, pty: bool) -> str:
-        if sys.platform == "win32":
-            raise NotImplementedError
         loop = asyncio.get_running_loop()
-        async with AsyncExitStack() as stack:
-            reader, writer = _terminal() if pty else os.pipe()
-            stack.callback(os.close, reader)
-            stack.callback(os.close, writer)
-            arguments, passed = stack.enter_context(self._launch.opened())
-            if pty:
-                # Opened by the leader of the new session, the terminal becomes its controlling one.
-                arguments = ["/bin/sh", "-c", 'exec "$@" <>"$0"', os.ttyname(writer), *arguments]
-            words = [word.encode() if word is self.text else word for word in arguments]  # UTF-8 in any locale
-            process = await stack.enter_async_context(self._start(words, cwd, writer, passed))
-            # Our copy of the writing end would hide the end of the output. Its number stays taken until it is closed.
-            os.dup2(reader, writer, inheritable=False)
-            os.set_blocking(reader, False)
-            loop.add_reader(reader, self._read, reader)
-            stack.callback(loop.remove_reader, reader)
-            return await self._supervise(process)
+        async with self._spawner.running(self.text, self._launch, cwd, pty) as spawned:
+            loop.add_reader(spawned.output, self._read, spawned.output)
+            try:
+                return await self._supervise(spawned.process)
+            finally:
+                loop.remove_reader(spawned.output)
 
     async def _run_windows(self, cwd: Path) -> str:
         loop = asyncio.get_running_loop()
@@ -121,16 +116,12 @@ class Command:
         threading.Thread(target=pump, daemon=True).start()
         async with AsyncExitStack() as stack:
             try:
-                process = await stack.enter_async_context(self._start(self._launch.arguments, cwd, writer))
+                words, env = self._launch.arguments, self._launch.environment
+                started = child_process(words, env=env, cwd=cwd, stdout=writer, stderr=writer)
+                process = await stack.enter_async_context(started)
             finally:
                 os.close(writer)
             return await self._supervise(process)
-
-    def _start(
-        self, words: Sequence[str | bytes], cwd: Path, output: int, passed: Sequence[int] = ()
-    ) -> AbstractAsyncContextManager[asyncio.subprocess.Process]:
-        env = self._launch.environment
-        return child_process(words, env=env, cwd=cwd, stdout=output, stderr=output, pass_fds=passed)
 
     async def _supervise(self, process: asyncio.subprocess.Process) -> str:
         exited = asyncio.create_task(process.wait())
@@ -180,16 +171,3 @@ async def _guard_limits(leader: int) -> str:
         await asyncio.sleep(0.5)
         if sys.platform == "linux" and (cause := await asyncio.to_thread(excess, leader)):
             return cause
-
-
-def _terminal() -> tuple[int, int]:
-    if sys.platform == "win32":
-        raise NotImplementedError
-    import termios
-
-    reader, writer = os.openpty()
-    termios.tcsetwinsize(writer, (40, 120))
-    modes = termios.tcgetattr(writer)
-    modes[1] &= ~termios.ONLCR  # plain line ends, as from a pipe
-    termios.tcsetattr(writer, termios.TCSANOW, modes)
-    return reader, writer

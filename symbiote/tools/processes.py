@@ -12,6 +12,7 @@ from symbiote.security.git.guard import GitGuard
 from symbiote.security.local_servers import LocalServers
 from symbiote.security.sandbox import Sandbox
 from symbiote.tools.command import Command
+from symbiote.tools.spawn import Spawner
 
 MAX_BACKGROUND = 16
 BACKGROUND_TIMEOUT = 86_400
@@ -25,6 +26,7 @@ class Processes:
         self._git = git
         self._file_taint = file_taint
         self._sandbox = sandbox
+        self._spawner = Spawner()
         self._foreground: dict[Command, str] = {}
         self._background: dict[tuple[str, str], Command] = {}
 
@@ -109,6 +111,7 @@ class Processes:
 
     async def close(self) -> None:
         await asyncio.gather(*(command.kill() for command in (*self._foreground, *self._background.values())))
+        await self._spawner.close()
         self._file_taint.close()
 
     def _launch(
@@ -130,7 +133,7 @@ class Processes:
         if background and sum(command.running for command in self._background.values()) >= MAX_BACKGROUND:
             raise ToolError(f"{MAX_BACKGROUND} background processes are running. End one with process_kill first.")
         confinement = Confinement(ctx, network, folders, self._sandbox, self._file_taint, self._git, self.servers)
-        return Command(text, confinement, folder, timeout, pty, background)
+        return Command(text, confinement, self._spawner, folder, timeout, pty, background)
 
     async def _report_later(self, command: Command) -> ToolResult:
         report = await _report(command)

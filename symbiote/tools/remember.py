@@ -1,5 +1,6 @@
 """The tool by which the agent keeps a lasting fact, or changes one."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from typing import Annotated
@@ -23,7 +24,7 @@ async def remember(
 ) -> ToolResult:
     """Keep a lasting fact about the user, or a change to one."""
     facts, wanted = ctx.use(Facts), (replaces or "").strip()
-    named = _named(wanted, fact, await facts.current(ctx.audience)) if wanted else []
+    named = await asyncio.to_thread(_named, wanted, fact, await facts.current(ctx.audience)) if wanted else []
     old = named[0].id if len(named) == 1 else ""
     new = await facts.add(fact, ctx.audience, [ctx.source], ctx.session_id, old)
     if old or not wanted:

@@ -1,8 +1,12 @@
+import asyncio
 import pickle
+import re
+import threading
 
 from symbiote.agent.session import outcomes, snapshots
 from symbiote.agent.session.state import State
 from symbiote.testing import ScriptedModel, call
+from tests.disk import files_with
 from tests.inprocess import in_process, message, outcome
 
 
@@ -62,3 +66,27 @@ async def test_a_message_whose_reply_has_left_memory_still_gets_it_and_starts_no
             session = daemon.agent.session("main")
             assert len(session.state.outcomes.recent) == 3 and session.state == replayed(session)
     assert answers == answers[:8] * 4 and len(set(answers)) == len(model.requests) == 8
+
+
+async def test_a_long_chat_with_no_snapshot_is_replayed_off_the_loop(tmp_path, monkeypatch):
+    model = ScriptedModel()
+    async with in_process(tmp_path, model) as daemon:
+        for text in "The safe opens with 660412.", "Two.", "Three.", "Four.":
+            await outcome(daemon, message(text))
+    monkeypatch.setattr(snapshots, "EVERY", 20)
+    threads, apply = set(), State.apply
+
+    def watched(state, event):
+        if event.seq == 1 and event.message.session_id == "main":
+            threads.add(threading.current_thread())
+        apply(state, event)
+
+    monkeypatch.setattr(State, "apply", watched)
+    async with in_process(tmp_path, model) as daemon:
+        await asyncio.gather(*(outcome(daemon, message(text)) for text in ("Five.", "Six.")))
+    assert re.findall(r"Four|Five|Six", model.requests[-1].text) == ["Four", "Five", "Six"]
+    async with in_process(tmp_path, model) as daemon:
+        assert "Forgot" in (await outcome(daemon, message("/forget safe 660412", "other"))).text
+        session = daemon.agent.session("main")
+        assert threads and threading.current_thread() not in threads
+        assert session.state == replayed(session) and not files_with(tmp_path / "state", "660412")

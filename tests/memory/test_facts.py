@@ -9,6 +9,7 @@ from symbiote.core.memory import Record
 from symbiote.core.redact import Redactor
 from symbiote.memory.store import MemoryStore
 from symbiote.storage.files.storage import FileStorage
+from tests.disk import files_with
 
 
 def open_store(state):
@@ -112,3 +113,36 @@ def test_a_chat_keeps_its_profile_until_it_is_renewed_or_a_fact_is_forgotten(age
     agent.say("/forget kiwi", "first")
     assert "kiwi" not in system()
     assert not agent.stop().files_with("kiwi")
+
+
+async def test_the_index_is_only_a_copy_of_the_log(tmp_path):
+    """Whether it is kept, lost, damaged or out of date, the facts are the same, and a removed one leaves no trace."""
+    store, index = open_store(tmp_path), tmp_path / "index/facts.db"
+    await store.add(said("I hate jazz.", "I keep bees.", "I like rain.", "I keep quokkas."))
+    quokkas, rain, bees, _ = await store.facts.current("owner")
+    assert "I hate jazz." in await relevant(store, "Suggest some music")
+    await store.close()
+    earlier = index.read_bytes()
+    await store.facts.retire([rain.id], "owner")
+    await store.facts.rank([bees.id], "owner")
+    await store.remove([quokkas.sources[0]])
+    assert not files_with(tmp_path, "quokka")
+    await store.close()
+    whole = index.read_bytes()
+    for content in whole, b"", b"damaged" * 999, whole[:4096] + bytes(len(whole) - 4096), earlier:
+        index.write_bytes(content)
+        store = open_store(tmp_path)
+        assert [fact.text for fact in await store.facts.profile("owner")] == ["I keep bees.", "I hate jazz."]
+        assert await relevant(store, "Suggest some music") == ["I hate jazz."]
+        await store.close()
+        assert not files_with(tmp_path, "quokka")
+
+
+async def test_a_fact_is_found_among_more_than_are_held_in_memory_and_past_its_repeats(store):
+    await store.add(said("I hate jazz.", *(f"I own parcel {number}." for number in range(1200))))
+    await store.facts.current("owner")
+    for number in range(150):
+        await store.add([replace(said("I love piano music.")[0], id=f"again-{number}")])
+        await relevant(store, "Suggest some music")
+    assert set((await relevant(store, "Suggest some music"))[:2]) == {"I hate jazz.", "I love piano music."}
+    assert len(await current(store)) == 1202

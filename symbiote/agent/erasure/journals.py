@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from symbiote.agent.erasure.alike import telling_words
 from symbiote.agent.erasure.parts import is_part, parts_of, without
 from symbiote.agent.erasure.provenance import Findings, Walk
+from symbiote.agent.session import snapshots
 from symbiote.agent.session.session import Session
 from symbiote.agent.session.state import State
 from symbiote.agent.session.store import SESSIONS, SessionStore, opening
@@ -73,9 +74,12 @@ class Journals(Store):
             state.apply(event := without(session_id, ids, event))
             return event
 
-        if await self.sessions.journal(session_id).rewrite(change):
+        journal = self.sessions.journal(session_id)
+        if await journal.rewrite(change):
             if session := self.loaded.get(session_id):
                 session.adopt(state)
+            elif journal.seq >= snapshots.EVERY:
+                snapshots.save(journal, state)
             self.system.put(Rewritten(session_id))
             self.watchers.publish(session_id, ev.Erased())
 

@@ -11,6 +11,7 @@ from dataclasses import replace
 from symbiote.agent.runtime.commands import Commands
 from symbiote.agent.runtime.outbox import Outbox
 from symbiote.agent.runtime.runner import Runner
+from symbiote.agent.session import snapshots
 from symbiote.agent.session.outcomes import reply_in
 from symbiote.agent.session.session import Session
 from symbiote.agent.session.store import SessionStore, opening
@@ -58,6 +59,7 @@ class Agent:
         self.authority = outbox.authority
         self._housekeeping: list[asyncio.Task[None]] = []
         self._withdrawn: set[str] = set()
+        self._replays: dict[str, asyncio.Task[None]] = {}
         self._closed = False
 
     def set_limits(self, settings: SessionSettings, guest_messages_per_minute: int) -> None:
@@ -73,7 +75,7 @@ class Agent:
         self._closed = True
         for task in self._housekeeping:
             task.cancel()
-        await asyncio.gather(self.runner.close(), *self._housekeeping, return_exceptions=True)
+        await asyncio.gather(self.runner.close(), *self._housekeeping, *self._replays.values(), return_exceptions=True)
         await self._outbox.close()
         await self._commit_memory()
         for session_id in list(self.watchers):
@@ -90,6 +92,17 @@ class Agent:
                 left[str(error)] += 1
         for cause, count in left.items():
             log.warning("%d of the sessions could not be put away: %s", count, cause)
+
+    async def load(self, session_id: str) -> Session:
+        """Like `session`, but a long one that has no snapshot, as after an upgrade, holds up nobody else."""
+        if session_id not in self.loaded:
+            journal = self.sessions.journal(check_session_id(session_id))
+            if session_id not in self._replays and snapshots.is_wanted(journal):
+                self._replays[session_id] = asyncio.create_task(snapshots.make(journal))
+                self._replays[session_id].add_done_callback(lambda _: self._replays.pop(session_id))
+            if session_id in self._replays:
+                await asyncio.shield(self._replays[session_id])
+        return self.session(session_id)
 
     def session(self, session_id: str) -> Session:
         """Load it if need be, and take up any work that it has left."""
@@ -112,6 +125,7 @@ class Agent:
         self, message: Inbound, answer: str = "", command: str = "", *, files: tuple[ev.SentFile, ...] = ()
     ) -> None:
         """Returns once the message is on disk. From then on it will get its outcome: `answer`, if given."""
+        await self.load(message.session_id)
         await self._take(message, answer, command, files).journal.sync()
 
     def _take(
@@ -177,7 +191,7 @@ class Agent:
 
         A caller who is sent only the outcome has no earlier acknowledgement, so one flush of the disk serves for both.
         """
-        session = self.session(session_id)
+        session = await self.load(session_id)
         if session.state.outcomes.is_earlier(message_id):
             if new:
                 await self.accept(new)  # It starts nothing, but refuses whoever has no right to the session.
@@ -294,7 +308,7 @@ class Agent:
         for journal in self.sessions.journals(archived=False):
             try:
                 if first := opening(journal):
-                    self.session(first.session_id)
+                    await self.load(first.session_id)
             except (SymbioteError, OSError) as error:
                 log.error("%s was not recovered: %s", journal.name, error)
             await asyncio.sleep(0.001)

@@ -78,7 +78,7 @@ class ChannelInbox:
                     await self.agent.sessions.journal(inbound.session_id).sync()
 
     async def _accept(self, inbound: Inbound, message: Incoming) -> None:
-        session = self.agent.session(inbound.session_id)
+        session = await self.agent.load(inbound.session_id)
         if inbound.id in session.state.outcomes:
             await session.journal.sync()
             return

@@ -1,5 +1,6 @@
 """The chat command /memory."""
 
+import asyncio
 import time
 
 from symbiote.agent.session.session import Session
@@ -41,7 +42,7 @@ async def memory_command(facts: Facts, session: Session, message: Inbound, words
 async def _list(facts: Facts, session: Session, message: Inbound, words: Words) -> str:
     profile = await facts.profile(message.audience)
     known = {each.id: each for each in (*profile, *await facts.current(message.audience))}
-    found = [each for each in known.values() if not words or words.are_in(each.text)]
+    found = await asyncio.to_thread(list, (each for each in known.values() if not words or words.are_in(each.text)))
     if not found:
         return "No fact holds those words." if words else "I know no lasting facts here yet."
     shown = found[:MOST_LISTED]

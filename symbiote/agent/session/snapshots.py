@@ -6,10 +6,13 @@ A snapshot is only a shortcut. It is used if it was made by this very code from 
 import hashlib
 import logging
 import pickle
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from symbiote.agent.session.state import State
+from symbiote.core.errors import StorageError
+from symbiote.core.events import Event
 from symbiote.storage.interface import Log
 
 log = logging.getLogger(__name__)
@@ -29,6 +32,29 @@ def restore(journal: Log) -> tuple[State, int]:
     for event in journal.load() if events is None else events:
         state.apply(event)
     return state, upto
+
+
+def is_wanted(journal: Log) -> bool:
+    """Whether it is long, and has no snapshot that would serve."""
+    last = next(journal.backwards(), None)
+    if not last or last.seq < EVERY:
+        return False
+    found = journal.load_snapshot()
+    return not (found and found[0].startswith(_code()))
+
+
+async def make(journal: Log) -> None:
+    """Replay it off the event loop, as a rewrite that changes nothing, so that forgetting cannot come between."""
+    state = State()
+
+    def apply(event: Event) -> Event:
+        state.apply(event)
+        return event
+
+    with suppress(StorageError):  # Loading it needs no room on the disk.
+        await journal.rewrite(apply)
+        if journal.seq:  # Else it was deleted meanwhile.
+            save(journal, state)
 
 
 def save(journal: Log, state: State) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from symbiote.security import limits
-from symbiote.security.sandbox.environment import Environment, proxy_variables, shell_command
+from symbiote.security.sandbox.environment import Environment, proxy_variables, shell_command, waiting_shell
 from symbiote.security.sandbox.launch import Access, Launch
 from symbiote.security.sandbox.owner import Extras
 from symbiote.security.workspace import Workspace
@@ -25,6 +25,8 @@ HOME = Path("/run/symbiote/home")
 PROXY_PORT = 61080
 """Above the ports that Linux hands out, and away from those that servers like."""
 _SOCKET = Path("/run/symbiote/proxy")
+_OWN = {HOME, *map(Path, ("/tmp", "/dev", "/dev/shm", "/proc", "/proc/keys"))}
+"""Each sandbox has new ones, which take nothing from the machine's."""
 _FORWARDER = Path(__file__).with_name("forwarder.py")
 _DOORMAN = Path(__file__).with_name("doorman.py")
 _ISOLATED = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--"]
@@ -52,16 +54,25 @@ class Bubblewrap:
         reached = (path for path in files if any(space.reaches(root, path) for root in space.roots))
         mounted = {path: path.lstat().st_ino for path in reached}
         # Not the address space, of which Node and Java reserve far more than they use.
-        words = shell_command(command, [f"-d {limits.MEMORY >> 10}", f"-u {limits.THREADS}"], extras.git_config)
+        ulimits = [f"-d {limits.MEMORY >> 10}", f"-u {limits.THREADS}"]
+        words = shell_command(command, ulimits, extras.git_config)
+        waiting = [] if access.route or access.doorman is not None else waiting_shell(ulimits, extras.git_config)
         if access.route:
             variables |= proxy_variables(PROXY_PORT, access.route.direct)
             words = [*self._script(_FORWARDER), str(PROXY_PORT), str(_SOCKET), *words]
         inherited = [] if access.doorman is None else [access.doorman]
         if inherited:
             words = [*self._script(_DOORMAN), str(access.doorman), *words]
-        options = [*self._mounts(access, guarded, extras), "--chdir", str(workdir), *_ISOLATED]
+        mounts, options = self._mounts(access, guarded, extras)
+        sandbox = [self._program(), *options, "--chdir", str(workdir), *_ISOLATED]
         return Launch(
-            [self._program(), *options, *words], variables, bubblewrap=True, inherited=inherited, mounted=mounted
+            [*sandbox, *words],
+            variables,
+            bubblewrap=True,
+            inherited=inherited,
+            mounted=mounted,
+            waiting=[*sandbox, *waiting] if waiting else [],
+            stamps=_stamps(mounts, workdir) if waiting else (),
         )
 
     def python(self, arguments: list[str], folder: Path) -> Launch:
@@ -111,7 +122,8 @@ class Bubblewrap:
         }
         return mounts | copies
 
-    def _mounts(self, access: Access, guarded: Sequence[Path], extras: Extras) -> list[str]:
+    def _mounts(self, access: Access, guarded: Sequence[Path], extras: Extras) -> tuple[Mounts, list[str]]:
+        """The mounts, and all the options for them in order."""
         space = self._workspace
         roots = [root for root in space.roots if root.is_dir()]
 
@@ -120,7 +132,7 @@ class Bubblewrap:
             return ["--bind" if writable else "--ro-bind", path, path]
 
         covered = set(extras.readable)
-        readable = [*(path for path, parents in self._parents.items() if covered.isdisjoint(parents)), *covered]
+        readable = [*(path for path, parents in self._parents.items() if covered.isdisjoint(parents)), *extras.readable]
         mounts: Mounts = {path: self._readable(path) for path in readable}
         mounts[Path("/tmp")] = ["--tmpfs", Path("/tmp")]
         mounts |= {path: bind(path) for path in (*roots, space.root)}
@@ -154,7 +166,20 @@ class Bubblewrap:
         words = [word for place in sorted(mounts) for word in mounts[place]]
         for path in masked if Path("/") in mounts else (*masked, Path("/")):
             words += ["--remount-ro", path]
-        return list(map(str, words))
+        return mounts, list(map(str, words))
+
+
+def _stamps(mounts: Mounts, workdir: Path) -> list[object]:
+    """A sandbox holds on to the inode of a folder that it works in. Any other can be used again, so its time counts."""
+    found: list[object] = []
+    for path, held in [*((path, words[0] == "--bind") for path, words in mounts.items()), (workdir, True)]:
+        if held or path not in _OWN:
+            try:
+                about = os.stat(path)
+                found.append((about.st_dev, about.st_ino, 0 if held else about.st_ctime_ns))
+            except OSError as error:
+                found.append(error.errno)
+    return found
 
 
 def _is_small_file(path: Path) -> bool:

@@ -61,9 +61,20 @@ def proxy_variables(port: int, direct: Sequence[str]) -> dict[str, str]:
 
 
 def shell_command(command: str, ulimits: list[str], git_config: str) -> list[str]:
-    """Setting a limit fails only where the one in force is lower already."""
     shell = shutil.which("bash", path=_PATH) or "/bin/sh"
+    return [shell, "-c", f'{_setup(ulimits, git_config)}exec "$0" -c "$1"', shell, command]
+
+
+def waiting_shell(ulimits: list[str], git_config: str) -> list[str]:
+    """Like `shell_command`, but it reads the command from its input. Empty where there is no bash."""
+    shell = shutil.which("bash", path=_PATH)
+    script = f"""{_setup(ulimits, git_config)}read -r -d '' && exec "$0" -c "$REPLY" </dev/null"""
+    return [shell, "-c", script, shell] if shell else []
+
+
+def _setup(ulimits: list[str], git_config: str) -> str:
+    """Setting a limit fails only where the one in force is lower already."""
     setup = "".join(f"ulimit {limit} 2>/dev/null; " for limit in ("-c 0", f"-f {limits.FILE_SIZE >> 10}", *ulimits))
     if git_config:
         setup += f"printf %s {shlex.quote(git_config)} 2>/dev/null >~/.gitconfig; "
-    return [shell, "-c", f'{setup}exec "$0" -c "$1"', shell, command]
+    return setup

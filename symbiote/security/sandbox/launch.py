@@ -48,6 +48,10 @@ class Launch:
     inherited: Sequence[int] = ()
     mounted: Mapping[Path, int] = field(default_factory=dict)
     """The inodes under protective mounts. Linux drops such a mount when its file is replaced from outside."""
+    waiting: list[str] = field(default_factory=list)
+    """Arguments for the same sandbox with no command yet, if it can be built ahead. It reads one, up to a NUL."""
+    stamps: Sequence[object] = ()
+    """They differ once something that it mounts or copies has been replaced."""
 
     @contextmanager
     def opened(self) -> Iterator[tuple[list[str], list[int]]]:

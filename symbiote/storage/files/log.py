@@ -217,6 +217,7 @@ class FileLog:
                 if meanwhile is None:
                     return False
                 draft.file.writelines(changed_lines(meanwhile))
+                self.seq = max(self.seq, scan.seq)
                 if changed or scan.damaged or not scan.intact:
                     draft.file.seek(0)
                     draft.file.write(jsonl.header(seq=scan.seq).rstrip())
