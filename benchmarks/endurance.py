@@ -6,10 +6,12 @@ It fails if anything grows over the second half, when the caches are full.
 
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.history import sentences
+from symbiote.storage.files.open_files import OPEN_SECONDS
 from symbiote.testing import ModelServer, call
 from symbiote.testing.stalls import fail_on_stall
 from tests.running import RunningDaemon
@@ -57,6 +59,7 @@ def main(total):
                 for each in work:
                     each.result()
                 model.requests.clear()
+                time.sleep(2 * OPEN_SECONDS)  # The journals that were just written are still open.
                 rows.append(measure(daemon.process.pid))
                 print("| {:,} | {:.1f} | {} | {} |".format(done + STEP, *rows[-1]), flush=True)
         finally:

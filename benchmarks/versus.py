@@ -106,13 +106,23 @@ async def with_a_past(times, rounds):
                 await store.add(write_session(state, session_id, turns, texts))
             await store.commit()
             await store.close()
-            for _ in range(1 + rounds):  # The first start makes what a daemon that had lived this past would have.
+            async with started(product, folder, "main") as (process, http, _):
+                await product.catch_up(http)
+                await talk(product, http, islice(texts, 1), "main")
+                await until_idle(process)  # It has made what a daemon that had lived this past would have.
+            for _ in range(rounds):
                 async with started(product, folder, "main") as (_, http, start):
                     runs.append(
                         {TURN: median(await talk(product, http, islice(texts, 50), "main")) * 1000, START: start}
                     )
-                    await product.catch_up(http)
-    return medians(runs[1:])
+    return medians(runs)
+
+
+async def until_idle(process):
+    before = 0
+    while (now := used(process.pid)[0]) - before > 0.05:
+        before = now
+        await asyncio.sleep(0.5)
 
 
 def medians(runs):

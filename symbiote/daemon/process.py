@@ -19,7 +19,7 @@ from symbiote.config.load import Config, load
 from symbiote.config.persona import write_starters
 from symbiote.core.errors import Invalid, SymbioteError
 from symbiote.daemon.app import Daemon
-from symbiote.daemon.heap import keep_heap_small
+from symbiote.daemon.heap import keep_heap_small, trim_heap
 from symbiote.daemon.instance import Launch, record
 from symbiote.daemon.logs import start_logging, trim_outputs
 from symbiote.daemon.notify import Notifier
@@ -125,7 +125,7 @@ async def _term(
         if stopping.is_set():
             return
         daemon = build(_as_set_now(config, launch) if launch.standby else config)
-        await daemon.start(more_chores=[lambda: trim_outputs(config.home)])
+        await daemon.start(more_chores=[lambda: trim_outputs(config.home), trim_heap])
         stack.push_async_callback(daemon.stop)
         stack.enter_context(watch_loop())
         ready(daemon.url)

@@ -68,7 +68,8 @@ class Spawner:
             self._keeper = asyncio.create_task(self._keep_spare())
 
     async def _keep_spare(self) -> None:
-        while launch := self._wanted:
+        # On Python 3.11, `wait_for` can swallow a cancellation.
+        while (launch := self._wanted) and self._keeper and not self._keeper.cancelling():
             self._wanted = None
             self._changed.clear()
             try:

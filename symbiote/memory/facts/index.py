@@ -31,7 +31,7 @@ CREATE INDEX IF NOT EXISTS by_wording ON facts (wording, at);
 CREATE INDEX IF NOT EXISTS weighty ON facts (audience, weight, at) WHERE weight AND NOT secret;
 CREATE INDEX IF NOT EXISTS changes ON facts (audience) WHERE change;
 CREATE TABLE IF NOT EXISTS replaced (old TEXT, id TEXT, PRIMARY KEY (old, id)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS vectors (seq, model, vector, PRIMARY KEY (seq, model));
+CREATE TABLE IF NOT EXISTS vectors (seq INTEGER, model INTEGER, vector, PRIMARY KEY (seq, model));
 CREATE VIEW IF NOT EXISTS current AS SELECT * FROM facts AS fact WHERE NOT retired
     AND NOT EXISTS (SELECT 1 FROM replaced WHERE old = fact.id)
     AND NOT EXISTS (SELECT 1 FROM facts WHERE wording = fact.wording AND (at, seq) > (fact.at, fact.seq));
