@@ -34,6 +34,15 @@ def measure(pid):
     return int(status["VmRSS"].split()[0]) / 1024, len(list((process / "fd").iterdir())), int(status["Threads"])
 
 
+def at_rest(pid):
+    """The lesser of two looks, since the journals that were just written stay open for a moment."""
+    looks = []
+    for _ in range(2):
+        time.sleep(2 * OPEN_SECONDS)
+        looks.append(measure(pid))
+    return tuple(map(min, *looks))
+
+
 def talk(daemon, lane, turns):
     for turn, text in turns:
         chat = f"lasting-{lane}" if lane < LASTING else f"chat-{lane}-{turn // CHAT_TURNS}"
@@ -59,8 +68,7 @@ def main(total):
                 for each in work:
                     each.result()
                 model.requests.clear()
-                time.sleep(2 * OPEN_SECONDS)  # The journals that were just written are still open.
-                rows.append(measure(daemon.process.pid))
+                rows.append(at_rest(daemon.process.pid))
                 print("| {:,} | {:.1f} | {} | {} |".format(done + STEP, *rows[-1]), flush=True)
         finally:
             daemon.stop()

@@ -113,7 +113,7 @@ async def admit(request: web.Request, body: NewGuest) -> Account:
     return _account(row)
 
 
-@routes.delete("/api/v1/people/{key}")
+@routes.delete("/api/v1/people/{key:.+}")
 async def remove(request: web.Request) -> Ok:
     """Remove a guest, or dismiss a request."""
     known, keys = use(request, People), [request.match_info["key"]]

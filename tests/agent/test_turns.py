@@ -8,6 +8,7 @@ from symbiote.core.channels import ChannelStatus
 from symbiote.core.events import ReplyDelivered
 from symbiote.core.messages import ToolCall
 from symbiote.core.people import Chat
+from symbiote.storage.files.log import FileLog
 from symbiote.testing import HANG, Say, ScriptedModel, call
 from symbiote.tools.define import tool
 from tests.inprocess import in_process, message, outcome
@@ -166,3 +167,18 @@ async def test_markers_and_secrets_are_never_shown_even_letter_by_letter(tmp_pat
         *live, last = [item async for item in daemon.agent.ask(message("thanks"))]
     assert "".join(getattr(item, "text", "") for item in live) == last.text == shown
     assert last.outcome == ("answered" if shown else "silent")
+
+
+@pytest.mark.parametrize("streamed", [True, False])
+async def test_a_caller_is_told_nothing_that_a_power_cut_could_take_back(tmp_path, monkeypatch, streamed):
+    flushed, flush = [b""], FileLog._sync
+
+    def watched(journal):
+        before = journal.read()
+        flush(journal)
+        flushed.append(before if journal.name.startswith("sessions/") else flushed[-1])
+
+    monkeypatch.setattr(FileLog, "_sync", watched)
+    async with in_process(tmp_path, ScriptedModel()) as daemon:
+        seen = [flushed[-1] async for _ in daemon.agent.ask(message("Hello"), streamed)]
+    assert b"reply.queued" in seen[-1] and (b"inbound.accepted" in seen[0] or not streamed)

@@ -19,6 +19,7 @@ def test_pair_admits_links_and_revokes_at_once(agent):
             stream.read()
     assert sam.get("sessions").status_code == 401
     assert agent.run("pair", "remove", "discord:7").returncode == 0
+    assert [agent.run("pair", verb, "matrix:@a/b:example.org").stderr for verb in ("admit", "remove")] == ["", ""]
     assert "Guests: nobody" in agent.run("pair").stdout and "Traceback" not in agent.output.read_text("utf-8")
 
 

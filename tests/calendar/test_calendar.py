@@ -130,3 +130,24 @@ async def test_a_costly_rule_is_given_up_and_a_link_is_read_only():
 def test_an_event_with_attendees_is_left_alone():
     with pytest.raises(Invalid, match="attendees"):
         writing.removed(vcalendar(vevent("a", *WEEKLY, "ATTENDEE:mailto:guest@example.org")), "", ZONE)
+
+
+def test_an_invitation_counts_as_declined_only_if_the_owner_declined_it():
+    def invitation(uid, *declining):
+        guests = [f"ATTENDEE;PARTSTAT=DECLINED:MAILTO:{each}" for each in declining]
+        return vevent(uid, "DTSTART:20270324T080000", *guests)
+
+    text = vcalendar(
+        "X-WR-CALNAME:me@gmail.test",
+        invitation("login", "ana@example.org", "Me@Example.org"),
+        invitation("name", "me@gmail.test"),
+        invitation("another", "ana@example.org"),
+        invitation("nobody"),
+    )
+    found = reading.occurrences(text, START, END, ZONE, [], ["me@example.org"])
+    assert {each["uid"]: each["declined"] for each in found} == {
+        "login": True,
+        "name": True,
+        "another": False,
+        "nobody": False,
+    }

@@ -154,3 +154,18 @@ def test_a_stored_name_never_leads_out_of_the_skills(tmp_path):
     assert [row.key for row in plan(Tree(root), rows, {}).take] == ["skills/fine/SKILL.md"]
     with pytest.raises(OSError):
         Tree(root).write(rows["skills/out/x"], b"")
+
+
+def test_a_plugins_own_lines_stay_its_own(machine):
+    daemon = machine("only")
+    write(own := daemon.state / "plugin.jsonl", '{"seen": 1}\n')
+    daemon.start().stop()
+    write(own, '{"seen": 1}\n{"seen": 2}\n')
+    daemon.start().say("Hello")
+    assert own.read_text() == '{"seen": 1}\n{"seen": 2}\n'
+
+
+def test_facts_are_listed_without_a_daemon_right_after_they_were_said(machine):
+    daemon = machine("only").start()
+    daemon.say("I am allergic to kiwi.")
+    assert "kiwi" in succeeds(daemon.stop(), "memory", "facts")

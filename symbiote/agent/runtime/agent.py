@@ -59,7 +59,7 @@ class Agent:
         self.authority = outbox.authority
         self._housekeeping: list[asyncio.Task[None]] = []
         self._withdrawn: set[str] = set()
-        self._replays: dict[str, asyncio.Task[None]] = {}
+        self._replays = snapshots.Replays()
         self._closed = False
 
     def set_limits(self, settings: SessionSettings, guest_messages_per_minute: int) -> None:
@@ -75,7 +75,9 @@ class Agent:
         self._closed = True
         for task in self._housekeeping:
             task.cancel()
-        await asyncio.gather(self.runner.close(), *self._housekeeping, *self._replays.values(), return_exceptions=True)
+        await asyncio.gather(
+            self.runner.close(), *self._housekeeping, *self._replays.running.values(), return_exceptions=True
+        )
         await self._outbox.close()
         await self._commit_memory()
         for session_id in list(self.watchers):
@@ -96,12 +98,7 @@ class Agent:
     async def load(self, session_id: str) -> Session:
         """Like `session`, but a long one that has no snapshot, as after an upgrade, holds up nobody else."""
         if session_id not in self.loaded:
-            journal = self.sessions.journal(check_session_id(session_id))
-            if session_id not in self._replays and snapshots.is_wanted(journal):
-                self._replays[session_id] = asyncio.create_task(snapshots.make(journal))
-                self._replays[session_id].add_done_callback(lambda _: self._replays.pop(session_id))
-            if session_id in self._replays:
-                await asyncio.shield(self._replays[session_id])
+            await self._replays.ready(self.sessions.journal(check_session_id(session_id)))
         return self.session(session_id)
 
     def session(self, session_id: str) -> Session:

@@ -3,6 +3,7 @@
 A snapshot is only a shortcut. It is used if it was made by this very code from these very bytes, and else ignored.
 """
 
+import asyncio
 import hashlib
 import logging
 import pickle
@@ -34,7 +35,22 @@ def restore(journal: Log) -> tuple[State, int]:
     return state, upto
 
 
-def is_wanted(journal: Log) -> bool:
+class Replays:
+    """Makes the snapshots that are missing, as after an upgrade. Those who wait for one go on in their order."""
+
+    def __init__(self) -> None:
+        self.running: dict[str, asyncio.Task[None]] = {}
+
+    async def ready(self, journal: Log) -> None:
+        """Returns once `restore` would be quick."""
+        if journal.name not in self.running and _is_wanted(journal):
+            self.running[journal.name] = asyncio.create_task(_make(journal))
+            self.running[journal.name].add_done_callback(lambda _: self.running.pop(journal.name))
+        if journal.name in self.running:
+            await asyncio.shield(self.running[journal.name])
+
+
+def _is_wanted(journal: Log) -> bool:
     """Whether it is long, and has no snapshot that would serve."""
     last = next(journal.backwards(), None)
     if not last or last.seq < EVERY:
@@ -43,7 +59,7 @@ def is_wanted(journal: Log) -> bool:
     return not (found and found[0].startswith(_code()))
 
 
-async def make(journal: Log) -> None:
+async def _make(journal: Log) -> None:
     """Replay it off the event loop, as a rewrite that changes nothing, so that forgetting cannot come between."""
     state = State()
 

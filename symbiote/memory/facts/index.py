@@ -7,8 +7,11 @@ import json
 import secrets
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import TypeVar, cast
+
+from pydantic import TypeAdapter
 
 from symbiote.core.events import Event
 from symbiote.memory.facts.finding import ESSENTIAL
@@ -201,7 +204,12 @@ class FactIndex:
                 self._marks[row.name, row.key] = row
 
     def _rows(self, where: str, *values: object) -> list[Kept]:
-        return [cast(Kept, decode(line)) for (line,) in self._db.execute(f"SELECT row FROM {where}", values)]
+        return [_adapter().validate_json(line) for (line,) in self._db.execute(f"SELECT row FROM {where}", values)]
+
+
+@cache
+def _adapter() -> TypeAdapter[Kept]:
+    return TypeAdapter(Kept)
 
 
 def _columns(row: Kept) -> tuple[object, ...]:

@@ -86,12 +86,18 @@ def header_of(path: Path) -> dict[str, object]:
         return header_in(file.readline(1000))
 
 
+def _holds_events(path: Path) -> bool:
+    """For a table whose header is damaged."""
+    with path.open("rb") as file:
+        return re.search(rb'\{"type":"[\w.-]+",.*"seq":\d', file.read(1 << 16)) is not None
+
+
 def _is_ours(name: str, path: Path) -> bool:
     if name.partition("/")[0] in OWN_FOLDERS:
         return True
     if path.suffix == jsonl.DAMAGED:
         return path.with_suffix(jsonl.SUFFIX).exists()
     if path.suffix == jsonl.SUFFIX:
-        return "/" not in name or bool(header_of(path))
+        return bool(header_of(path)) or ("/" not in name and _holds_events(path))
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest() == path.name

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, time, tzinfo
 from typing import Any
@@ -20,8 +20,13 @@ MOST_OCCURRENCES = 400
 SERIES = ("RRULE", "RDATE", "RECURRENCE-ID")
 
 
-def occurrences(text: str, start: datetime, end: datetime, zone: tzinfo, notes: list[str]) -> Iterator[dict[str, Any]]:
-    """What cannot be read is told in `notes`. Each event is parsed alone, so that a broken one spoils no other."""
+def occurrences(
+    text: str, start: datetime, end: datetime, zone: tzinfo, notes: list[str], addresses: Collection[str] = ()
+) -> Iterator[dict[str, Any]]:
+    """What cannot be read is told in `notes`. Each event is parsed alone, so that a broken one spoils no other.
+
+    `addresses` are the owner's. Google names a person's main calendar after theirs.
+    """
     text = re.sub(r"\n[ \t]", "", re.sub(r"\r+\n?", "\n", text))
     if not re.search(r"(?im)^END:VCALENDAR", text):
         notes.append("The file is cut short, so events may be missing.")
@@ -29,6 +34,7 @@ def occurrences(text: str, start: datetime, end: datetime, zone: tzinfo, notes: 
         with suppress(Exception, TooSlow), cpu_limit(SERIES_SECONDS):  # An event in that zone gets a note.
             Component.from_ical(block)  # icalendar keeps the zone for the events that name it.
     default_zone = re.search(r"(?im)^X-WR-TIMEZONE[^:\n]*:([\w+-]+(?:/[\w+-]+)*)\s*$", text)
+    own = {f"mailto:{each}".casefold() for each in (*addresses, *re.findall(r"(?im)^X-WR-CALNAME[^:\n]*:(\S+)", text))}
     for events in _series(text, start, end, notes):
         calendar = Calendar()
         calendar.subcomponents = events
@@ -38,7 +44,7 @@ def occurrences(text: str, start: datetime, end: datetime, zone: tzinfo, notes: 
         try:
             with cpu_limit(SERIES_SECONDS):
                 found = [
-                    _entry(each, zone, any(key in event for event in events for key in SERIES))
+                    _entry(each, zone, any(key in event for event in events for key in SERIES), own)
                     for each in recurring_ical_events.of(calendar).between(start - MARGIN, end + MARGIN)
                     if _line(each, "STATUS", 20).upper() != "CANCELLED"
                 ]
@@ -104,7 +110,7 @@ def _event(block: str) -> Component:
     return event
 
 
-def _entry(event: Component, zone: tzinfo, repeats: bool) -> dict[str, Any]:
+def _entry(event: Component, zone: tzinfo, repeats: bool, own: Collection[str]) -> dict[str, Any]:
     start, end = event.get("DTSTART").dt, event.get("DTEND").dt
     begins, ends = moment(start, zone), moment(end, zone)
     return {
@@ -118,7 +124,16 @@ def _entry(event: Component, zone: tzinfo, repeats: bool) -> dict[str, Any]:
         "location": _line(event, "LOCATION", 200),
         "notes": _line(event, "DESCRIPTION", 4000),
         "tentative": _line(event, "STATUS", 20).upper() == "TENTATIVE",
+        "declined": _is_declined(event, own),
     }
+
+
+def _is_declined(event: Component, own: Collection[str]) -> bool:
+    attendees = event.get("ATTENDEE", [])
+    return any(
+        str(each).casefold() in own and str(each.params.get("PARTSTAT")).upper() == "DECLINED"
+        for each in (attendees if isinstance(attendees, list) else [attendees])
+    )
 
 
 def _line(event: Component, name: str, limit: int) -> str:

@@ -36,6 +36,7 @@ class Occurrence:
     location: str
     notes: str
     tentative: bool
+    declined: bool
 
 
 @dataclass
@@ -123,7 +124,11 @@ class Calendars:
         try:
             if resources := await calendar.account.resources(calendar, start - MARGIN, end + MARGIN):
                 texts = [each.text for each in resources]
-                answer = await self._work(job="list", texts=texts, start=start.timestamp(), end=end.timestamp())
+                mail = self.settings.mail
+                addresses = list(filter(None, [calendar.account.settings.user, mail and mail.address]))
+                answer = await self._work(
+                    job="list", texts=texts, addresses=addresses, start=start.timestamp(), end=end.timestamp()
+                )
                 for resource, found in zip(resources, answer["found"], strict=True):
                     into.events += [Occurrence(calendar, resource, **each) for each in found]
                 into.notes += [f"In {calendar.name}: {note}" for note in answer["notes"]]

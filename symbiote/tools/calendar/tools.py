@@ -61,6 +61,7 @@ def _line(event: Occurrence, with_calendar: bool, longest_notes: int) -> str:
     parts = [
         f"- {event.when}: {event.title}",
         "repeats" if event.occurrence else "",
+        "declined by the user" if event.declined else "",
         "tentative" if event.tentative else "",
         f"calendar: {event.calendar.name}" if with_calendar else "",
         event.location and f"location: {event.location}",

@@ -18,7 +18,9 @@ def answer(job: str, timezone: str | None, **given: Any) -> dict[str, Any]:
     if job == "list":
         start, end = (datetime.fromtimestamp(given[key], zone) for key in ("start", "end"))
         notes: list[str] = []
-        found = [list(reading.occurrences(text, start, end, zone, notes)) for text in given["texts"]]
+        found = [
+            list(reading.occurrences(text, start, end, zone, notes, given["addresses"])) for text in given["texts"]
+        ]
         return {"found": found, "notes": notes}
     jobs: dict[str, Any] = {"add": writing.new, "change": writing.changed, "remove": writing.removed}
     return {"text": jobs[job](zone=zone, **given)}
