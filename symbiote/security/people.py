@@ -17,7 +17,7 @@ from symbiote.storage.system import AccessRequest, Admitted, Announced, Retired,
 
 NAME = r"\w[\w .@+-]{0,63}"
 """It has no colon, so no name can pass for an account's key."""
-ACCOUNT = r"[A-Za-z0-9_.:@+=!-]{1,100}"
+ACCOUNT = r"[A-Za-z0-9_.:@+=!/-]{1,100}"
 MOST_KNOCKS = 100
 KNOCKS_A_MINUTE = 120
 NOTICES_A_DAY = 5
@@ -124,7 +124,7 @@ class People:
     async def admit(self, channel: str, forms: Sequence[str], linked: str | None) -> Admitted:
         """`forms` are those of one account's id. With a name, it is the same guest as all else of that name."""
         if not all(re.fullmatch(ACCOUNT, each) for each in forms):
-            raise Invalid("id: an account's id is 1 to 100 letters, digits and _.:@+=!-.")
+            raise Invalid("id: an account's id is 1 to 100 letters, digits and _.:@+=!/-.")
         keys = [f"{channel}:{each}" for each in forms]
         key = self.known_key(keys)
         before = self._system.rows(Admitted).get(key)
