@@ -2,6 +2,7 @@
 
 import json
 import resource
+import selectors
 import socket
 import sys
 from contextlib import ExitStack
@@ -93,10 +94,15 @@ def test_a_guest_cannot_hold_more_than_their_share_open(daemon):
             assert held.enter_context(guest.stream("GET", "sessions/sams/events")).status_code == 200
         refused(guest.get("sessions/sams/events"), 429, "event streams")
         head = f"Host: localhost\r\nAuthorization: {guest.headers['Authorization']}\r\nContent-Length: 9"
-        for _ in range(OPEN_AT_ONCE["guest"]):
-            unfinished = held.enter_context(socket.create_connection(("127.0.0.1", daemon.port)))
-            unfinished.sendall(f"POST /api/v1/chat HTTP/1.1\r\n{head}\r\n\r\n".encode())
-        assert eventually(lambda: "open at once" in guest.get("sessions").text)
+        address = "127.0.0.1", daemon.port
+        unfinished = [held.enter_context(socket.create_connection(address)) for _ in range(OPEN_AT_ONCE["guest"])]
+        for each in unfinished:
+            each.sendall(f"POST /api/v1/chat HTTP/1.1\r\n{head}\r\n\r\n".encode())
+        with selectors.DefaultSelector() as answered:  # A request of ours before the first refusal could take a place.
+            for each in unfinished:
+                answered.register(each, selectors.EVENT_READ)
+            assert answered.select(20)
+        refused(guest.get("sessions"), 429, "open at once")
         assert daemon.say("And me?") == "Noted."
     assert eventually(lambda: guest.get("sessions").is_success)
 

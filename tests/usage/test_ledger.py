@@ -160,13 +160,13 @@ async def test_a_request_across_midnight_counts_once(start, clock):
 
 
 async def test_a_full_disk_keeps_the_count_and_stops_paid_requests(start, monkeypatch):
-    def full(path, flags):
+    def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     ledger = start()
     hold = await ledger.hold(PAID, REQUEST)
     with monkeypatch.context() as patch:
-        patch.setattr("symbiote.storage.files.log._private", full)
+        patch.setattr("symbiote.storage.files.jsonl.append", full)
         hold.settle(Usage(1000, 1000))
         await spend(ledger, 1, FREE)
         with pytest.raises(StorageError, match="No space"):

@@ -28,7 +28,6 @@ PATH = "memory/facts"
 def facts(correct: tuple[str, str] | None, remove: str | None, as_json: bool) -> None:
     """Show the lasting facts about you, and where each came from. A star marks those in the profile."""
     from symbiote.core.people import OWNER
-    from symbiote.memory.fact_listing import listing
 
     if correct:
         fact_id, text = map(argument, correct)
@@ -42,11 +41,18 @@ def facts(correct: tuple[str, str] | None, remove: str | None, as_json: bool) ->
     if (correct or remove) and not as_json:
         show("Done.")
         return
-    found = _run(lambda client: client.get(PATH)["facts"], lambda store: listing(store, OWNER.audience), writes=False)
+    found = _run(lambda client: client.get(PATH)["facts"], _listing, writes=False)
     if as_json:
         show(json.dumps({"facts": found}, indent=2, ensure_ascii=False))
     else:
         show("\n".join(map(_row, found)) or "No lasting facts are known yet.")
+
+
+async def _listing(store: "Facts") -> "list[ShownFact]":
+    from symbiote.core.people import OWNER
+    from symbiote.memory.fact_listing import listing  # loads asyncio, which a client can do without
+
+    return await listing(store, OWNER.audience)
 
 
 def _run(
