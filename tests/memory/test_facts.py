@@ -138,7 +138,8 @@ async def test_the_index_is_only_a_copy_of_the_log(tmp_path):
         assert not files_with(tmp_path, "quokka")
 
 
-async def test_a_fact_is_found_among_more_than_are_held_in_memory_and_past_its_repeats(store):
+async def test_a_fact_is_found_among_more_than_are_held_in_memory_and_past_its_repeats(store, monkeypatch):
+    monkeypatch.setattr("symbiote.memory.facts.vectors.SHORTLIST", 400)
     await store.add(said("I hate jazz.", *(f"I own parcel {number}." for number in range(1200))))
     await store.facts.current("owner")
     for number in range(150):
