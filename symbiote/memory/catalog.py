@@ -29,7 +29,8 @@ CREATE TABLE IF NOT EXISTS links (key, other, strength, at, PRIMARY KEY (key, ot
 CREATE TABLE IF NOT EXISTS audiences (name PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS cursor (one INTEGER PRIMARY KEY, key, seal, records);
 """
-_EACH = "(SELECT value FROM json_each(?))"
+EACH = "(SELECT value FROM json_each(?))"
+"""Follows `IN`, and takes a JSON list as its parameter."""
 
 
 class Catalog:
@@ -90,7 +91,7 @@ class Catalog:
             self._unsaved.subtract(_counted(row))
             self._unsaved[LENGTH ^ row.audience] -= len(row.terms) // 8
             self.size -= 1
-        self._db.execute(f"DELETE FROM links WHERE key IN {_EACH} OR other IN {_EACH}", (str(list(keys)),) * 2)
+        self._db.execute(f"DELETE FROM links WHERE key IN {EACH} OR other IN {EACH}", (str(list(keys)),) * 2)
         self._entries.clear()
 
     def learn(self, line: Use | Verdict) -> None:
@@ -120,14 +121,14 @@ class Catalog:
 
     def find(self, ids: Iterable[int]) -> dict[int, int]:
         """Keys by the digests of ids."""
-        return dict(self._db.execute(f"SELECT id, key FROM rows WHERE id IN {_EACH}", (str(list(ids)),)))
+        return dict(self._db.execute(f"SELECT id, key FROM rows WHERE id IN {EACH}", (str(list(ids)),)))
 
     def entries(self, keys: Collection[int]) -> list[Entry]:
         if len(self._entries) > CACHED_ENTRIES:
             self._entries.clear()
         held = self._entries
         if missing := [key for key in keys if key not in held]:
-            for row in self._db.execute(f"SELECT * FROM rows WHERE key IN {_EACH}", (str(missing),)):
+            for row in self._db.execute(f"SELECT * FROM rows WHERE key IN {EACH}", (str(missing),)):
                 held[row[0]] = Entry(Row._make(row))
         return [held[key] for key in keys if key in held]
 
@@ -154,7 +155,7 @@ class Catalog:
             filed = [term ^ audience for term in total]
             if missing := [each for each in filed if each not in saved]:
                 saved.update(dict.fromkeys(missing, 0))
-                saved.update(self._db.execute(f"SELECT term, n FROM counts WHERE term IN {_EACH}", (str(missing),)))
+                saved.update(self._db.execute(f"SELECT term, n FROM counts WHERE term IN {EACH}", (str(missing),)))
             for term, each in zip(total, filed, strict=True):
                 total[term] += saved[each] + unsaved(each, 0)
         return total
@@ -162,11 +163,11 @@ class Catalog:
     def stats(self, audiences: Sequence[int], now: float) -> dict[str, int]:
         whose = (str(list(audiences)),)
         counts = dict.fromkeys(get_args(Source), 0)
-        counts |= self._db.execute(f"SELECT source, count(*) FROM rows WHERE audience IN {_EACH} GROUP BY 1", whose)
-        recent = f"SELECT count(*) FROM rows WHERE audience IN {_EACH} AND source = 'chat' AND at > ?"
+        counts |= self._db.execute(f"SELECT source, count(*) FROM rows WHERE audience IN {EACH} GROUP BY 1", whose)
+        recent = f"SELECT count(*) FROM rows WHERE audience IN {EACH} AND source = 'chat' AND at > ?"
         (working,) = self._db.execute(recent, (*whose, now - WORKING)).fetchone()
         lasting = counts["comb"] + counts["archival"]
-        learned = f"SELECT source, votes, uses, at, last_used FROM rows WHERE audience IN {_EACH} AND (uses OR votes)"
+        learned = f"SELECT source, votes, uses, at, last_used FROM rows WHERE audience IN {EACH} AND (uses OR votes)"
         for source, votes, uses, at, last_used in self._db.execute(learned, whose):
             if source != "chat" or at <= now - WORKING:
                 lasting += is_lasting(source, votes, uses, now - max(at, last_used)) - (source in ("comb", "archival"))

@@ -17,7 +17,7 @@ _adapters: dict[type[Event], TypeAdapter[Any]] = {}
 
 
 def to_json(event: Event) -> bytes:
-    return b'{"type":"%b",%b' % (event.name.encode(), _adapter(type(event)).dump_json(event, warnings=False)[1:])
+    return b'{"type":"%b",%b' % (event.name.encode(), adapter(type(event)).dump_json(event, warnings=False)[1:])
 
 
 def as_stored(text: str) -> bytes:
@@ -32,7 +32,7 @@ def encode(event: E, redact: Redactor) -> tuple[E, bytes]:
         if redact(text) == text:
             return event, line + b"\n"
     fields = json.loads(json.dumps(event, default=vars, ensure_ascii=False))
-    event = _adapter(type(event)).validate_python(_cleaned(fields, redact))
+    event = adapter(type(event)).validate_python(_cleaned(fields, redact))
     return event, to_json(event) + b"\n"
 
 
@@ -40,7 +40,7 @@ def decode(line: bytes) -> Event:
     """Raises ValueError for a line that is no event."""
     fields = pydantic_core.from_json(line)
     try:
-        event: Event = _adapter(EVENT_TYPES[fields["type"]]).validate_python(fields)
+        event: Event = adapter(EVENT_TYPES[fields["type"]]).validate_python(fields)
     except (KeyError, TypeError):
         raise ValueError("not an event") from None
     if isinstance(event, Accepted | ModelReplied):
@@ -50,7 +50,7 @@ def decode(line: bytes) -> Event:
     return event
 
 
-def _adapter(kind: type[Event]) -> TypeAdapter[Any]:
+def adapter(kind: type[Event]) -> TypeAdapter[Any]:
     if kind not in _adapters:
         _adapters[kind] = TypeAdapter(kind)
     return _adapters[kind]

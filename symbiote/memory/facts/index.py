@@ -7,17 +7,15 @@ import json
 import secrets
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cache
 from pathlib import Path
 from typing import TypeVar, cast
 
-from pydantic import TypeAdapter
-
 from symbiote.core.events import Event
+from symbiote.memory.catalog import EACH
 from symbiote.memory.facts.finding import ESSENTIAL
 from symbiote.memory.facts.rows import Cursor, Kept, Reflected, wording
 from symbiote.memory.words import digest
-from symbiote.storage.codec import decode, to_json
+from symbiote.storage.codec import adapter, decode, to_json
 from symbiote.storage.interface import Log, Row
 
 R = TypeVar("R", bound=Row)
@@ -39,7 +37,6 @@ CREATE VIEW IF NOT EXISTS current AS SELECT * FROM facts AS fact WHERE NOT retir
     AND NOT EXISTS (SELECT 1 FROM replaced WHERE old = fact.id)
     AND NOT EXISTS (SELECT 1 FROM facts WHERE wording = fact.wording AND (at, seq) > (fact.at, fact.seq));
 """
-_EACH = "(SELECT value FROM json_each(?))"
 
 
 def delete_copy(path: Path) -> None:
@@ -114,7 +111,7 @@ class FactIndex:
             self._current.update((row.seq, row) for row in facts)
             return facts, touched
         touched.update(row.key for row in facts)
-        current = {each for (each,) in self._db.execute(f"SELECT id FROM current WHERE id IN {_EACH}", _list(touched))}
+        current = {each for (each,) in self._db.execute(f"SELECT id FROM current WHERE id IN {EACH}", _list(touched))}
         gone = touched - current
         self._current = {seq: row for seq, row in self._current.items() if row.key not in gone}
         return [row for row in facts if row.key in current], gone
@@ -122,7 +119,7 @@ class FactIndex:
     def delete(self, ids: Collection[str]) -> None:
         """For those that the log no longer holds. No free page keeps a copy. Close the index afterwards."""
         for table in "facts", "replaced":
-            self._db.execute(f"DELETE FROM {table} WHERE id IN {_EACH}", _list(ids))
+            self._db.execute(f"DELETE FROM {table} WHERE id IN {EACH}", _list(ids))
         self._db.execute("DELETE FROM vectors WHERE seq NOT IN (SELECT seq FROM facts)")
         self.commit(compact=True)
 
@@ -133,7 +130,7 @@ class FactIndex:
         """Those that exist, current or not, in this order."""
         held = self._by_id = _bounded(self._by_id)
         if missing := [each for each in ids if each not in held]:
-            held |= {row.key: row for row in self._rows(f"facts WHERE id IN {_EACH}", *_list(missing))}
+            held |= {row.key: row for row in self._rows(f"facts WHERE id IN {EACH}", *_list(missing))}
         return [held[each] for each in ids if each in held]
 
     def current(self, seq: int) -> Kept | None:
@@ -155,7 +152,7 @@ class FactIndex:
         rows = self._rows(weighty.format(""), audience, limit)
         if ranked:
             rows += self._rows(weighty.format("AND weight = ? AND seq > ?"), audience, ESSENTIAL, ranked_at, limit)
-            rows += self._rows(f"current WHERE id IN {_EACH}", *_list(ranked))
+            rows += self._rows(f"current WHERE id IN {EACH}", *_list(ranked))
         return sorted({row.key: row for row in rows}.values(), key=lambda row: row.seq)
 
     def latest_said(self, limit: int) -> list[Kept]:
@@ -169,10 +166,10 @@ class FactIndex:
 
     def with_repeats(self, rows: Iterable[Kept]) -> list[Kept]:
         """What was said twice is shown once, and its other copy must not take its place."""
-        return self._rows(f"facts WHERE wording IN {_EACH} ORDER BY seq", *_list(map(_wording, rows)))
+        return self._rows(f"facts WHERE wording IN {EACH} ORDER BY seq", *_list(map(_wording, rows)))
 
     def drawn_from(self, sources: Collection[str]) -> set[str]:
-        select = f"SELECT facts.id FROM facts, json_each(sources) AS source WHERE source.value IN {_EACH}"
+        select = f"SELECT facts.id FROM facts, json_each(sources) AS source WHERE source.value IN {EACH}"
         return {each for (each,) in self._db.execute(select, _list(sources))}
 
     def said_in(self, session_id: str) -> set[str]:
@@ -204,12 +201,7 @@ class FactIndex:
                 self._marks[row.name, row.key] = row
 
     def _rows(self, where: str, *values: object) -> list[Kept]:
-        return [_adapter().validate_json(line) for (line,) in self._db.execute(f"SELECT row FROM {where}", values)]
-
-
-@cache
-def _adapter() -> TypeAdapter[Kept]:
-    return TypeAdapter(Kept)
+        return [adapter(Kept).validate_json(line) for (line,) in self._db.execute(f"SELECT row FROM {where}", values)]
 
 
 def _columns(row: Kept) -> tuple[object, ...]:
