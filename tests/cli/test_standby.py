@@ -46,7 +46,7 @@ def test_a_standby_waits_forgets_and_takes_over(daemon, second, database, model)
     (second.state / "logs/symbiote.log.1").write_text("An old error that quotes otter5523.\n")
     daemon.say("/forget all otter5523", "other")
     eventually(lambda: (second.state / "forgettings.json").exists())
-    assert not second.files_with("otter5523")
+    eventually(lambda: not second.files_with("otter5523"))  # It may have last looked in the middle of the forgetting.
 
     model.on("#job", call("exec", command="touch ran"), HANG)
     daemon.post("#job", wait=False)

@@ -5,6 +5,7 @@ import threading
 from playwright.sync_api import expect
 
 from symbiote.testing import Say, call
+from tests.running import eventually
 from tests.web.console import screen
 from tests.web.test_chat import GIVE, box, press, send
 
@@ -105,6 +106,7 @@ def test_clicks_stops_drafts_marks_and_errors(daemon, model, console):
     send(page, "Tulips?")
     expect(log).to_contain_text("Noted.")
     box(page).evaluate(GIVE, ["drop", "private.txt"])
+    eventually(lambda: page.evaluate(STORED_FILES))
     page.reload()
     expect(page.get_by_role("button", name="Remove private.txt")).to_be_visible()
     assert page.evaluate(STORED_FILES) == 1
