@@ -57,7 +57,10 @@ def test_tokens_approvals_and_permits(daemon, model, console):
     daemon.wait_for("reply.queued", containing="Finished.")
     press(console, "Take back")
     expect(page.get_by_role("region", name="Permits").get_by_role("listitem")).to_have_count(0)
+    console.tab_to(revoke := page.get_by_role("button", name="Revoke the token of ana"))
     assert daemon.post("#go", "other").json()["outcome"] == "awaiting_approval"
+    expect(page.get_by_role("button", name="Deny")).to_be_visible()
+    expect(revoke).to_be_focused()  # though the view was drawn anew
     press(console, "Deny")
     assert daemon.wait_for("approval.decided", "other", "denied")
     press(console, "Revoke the token of ana")

@@ -3,9 +3,19 @@
 import { connection } from "./api.js";
 import { h } from "./dom.js";
 
+const placeOf = (element) => element.closest("[data-place]")?.dataset.place;
+const nameOf = (control) => `${placeOf(control)} ${control.ariaLabel ?? control.textContent}`;
+
+/** The only control of that name. Never a decision, since the next question has buttons of the same names. */
+function only(parent, name) {
+  const found = [...parent.querySelectorAll("a, button:not([data-decides])")].filter((each) => nameOf(each) === name);
+  return found.length === 1 ? found[0] : null;
+}
+
 /**
  * Draws what `load` gives, and again whenever that has changed, so that focus is otherwise left alone.
- * `draw` gets the data and a function that refreshes at once. Focus inside a `data-place` returns to it.
+ * `draw` gets the data and a function that refreshes at once.
+ * Focus returns to the control that had it, or else to the `data-place` that it was in.
  */
 export async function live(signal, seconds, load, draw) {
   const element = h("div", { class: "live" });
@@ -16,11 +26,13 @@ export async function live(signal, seconds, load, draw) {
     const data = await load();
     if (turn !== asked || JSON.stringify(data) === shown) return;
     shown = JSON.stringify(data);
-    const hadFocus = element.contains(document.activeElement);
-    const place = document.activeElement.closest("[data-place]")?.dataset.place;
+    const focused = element.contains(document.activeElement) && document.activeElement;
+    const [place, name] = focused ? [placeOf(focused), nameOf(focused)] : [];
+    const known = focused && only(element, name) === focused;
     element.replaceChildren(...[draw(data, refresh)].flat(Infinity).filter(Boolean));
-    const same = [...element.querySelectorAll("[data-place]")].find((each) => each.dataset.place === place);
-    if (hadFocus) (same ?? element.closest(".view"))?.focus({ preventScroll: true });
+    if (!focused) return;
+    const around = [...element.querySelectorAll("[data-place]")].find((each) => each.dataset.place === place);
+    ((known && only(element, name)) || around || element.closest(".view"))?.focus({ preventScroll: true });
   }
   await refresh();
   // The frame reports a lost connection, so a failed poll only waits for the next.
