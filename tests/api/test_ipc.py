@@ -2,14 +2,19 @@ import hashlib
 import hmac
 import itertools
 import json
+import socket
+import socketserver
 import subprocess
 import sys
+import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from symbiote.testing import ModelServer, call
+from tests.proxies import Handler
 from tests.running import RunningDaemon, eventually
 
 SECRET = "shared-by-two-agents-51f0c2"
@@ -29,6 +34,25 @@ def post(daemon, name="peer", **fields):
 
 def ask(peer, text):
     return call("message", channel="ipc", chatId=peer, content=text)
+
+
+@contextmanager
+def away_at_first(daemon):
+    """An address that hangs up on its first caller, and leads to the daemon afterwards."""
+    callers = itertools.count()
+
+    class Door(Handler):
+        def handle(self):
+            if next(callers):
+                self.relay(socket.create_connection(("127.0.0.1", daemon.port)))
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Door) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_address[1]}"
+        finally:
+            server.shutdown()
 
 
 @pytest.fixture
@@ -81,11 +105,11 @@ def test_a_signature_opens_one_route_once(daemon, model):
 
 def test_a_peer_is_a_guest_unless_the_keyring_says_otherwise_and_is_never_home(daemon, model):
     daemon.configure(ipc={"keyring": {"peer": SECRET, "twin": {"secret": SECRET, "role": "owner"}}}).start()
-    daemon.say("My locker code is 4471.")
+    daemon.say("My locker code is otter4471.")
     model.on("#save", call("write", path="a.txt", content="x"), "Done.")
     assert post(daemon, text="#save the locker code", sessionId="main").json()["sessionId"] == "ipc:peer:main"
     assert post(daemon, text="More", sessionId="ipc:peer:main").json()["sessionId"] == "ipc:peer:main"
-    assert not any("4471" in seen.text for seen in model.requests[1:])
+    assert not any("otter4471" in seen.text for seen in model.requests[1:])
     assert not (daemon.workspace / "a.txt").exists()
     assert post(daemon, "twin", text="#save").json()["text"] == "Done."
     assert (daemon.workspace / "a.txt").exists()
@@ -97,9 +121,8 @@ def test_an_agent_asks_another_and_reads_the_answer_as_untrusted(daemon, model, 
     other, theirs = pair
     theirs.on("#open", "Until six.")
     model.on("#ask", ask("b", "#open"), "Asked.")
-    daemon.start().post("#ask", wait=False)
-    daemon.wait_for("tool.started")
-    other.start()  # Only now, so the first attempts find nobody.
+    with away_at_first(other.start()) as url:
+        daemon.configure(ipc={"id": "a", "keyring": {"b": {"secret": SECRET, "url": url}}}).start().say("#ask")
     result = daemon.wait_for("tool.finished")
     assert (result["text"], result["untrusted"]) == ("Until six.", True)
     assert len(theirs.requests) == 1

@@ -6,6 +6,7 @@ from openapi_spec_validator import validate
 from symbiote.api.description import document
 from symbiote.api.server import ALL_ROUTES, make_app
 from symbiote.testing import call
+from tests.running import eventually
 
 NEED_A_PHONE_OR_A_FIRST_RUN = {
     ("GET", "/api/v1/channels/{name}/link"),
@@ -100,7 +101,7 @@ def test_real_answers_have_the_described_shapes(agent, model):
     check("POST", "memory/{id}/feedback", first, json={"helpful": True})
     check("GET", "graph/rag", params={"q": "Grace"})
     check("POST", "chat", json={"text": "I am allergic to peanuts.", "sessionId": "other"})
-    fact = check("GET", "memory/facts")["facts"][0]["id"]
+    fact = eventually(lambda: check("GET", "memory/facts")["facts"])[0]["id"]
     fact = check("PUT", "memory/facts/{id}", fact, json={"text": "I am allergic to walnuts."})["id"]
     check("DELETE", "memory/facts/{id}", fact)
     check("POST", "memory/facts", json={"text": "I cycle to work."})

@@ -45,12 +45,13 @@ def test_deleting_erases_memories_and_pictures_for_good(agent, model):
     agent.say("The other chat stays", "other", images=[picture("red")])
     agent.say("Remember my quokka", "doomed", images=[picture("red"), picture("blue")])
     agent.stop().start()
-    assert "Zephyrine" in agent.http.get("memory/search?q=quokka").text
+    eventually(lambda: "Zephyrine" in agent.http.get("memory/search?q=quokka").text)
     assert agent.http.delete("sessions/doomed").is_success
     assert not agent.kill().files_with("quokka") + agent.files_with("Zephyrine")
     assert len(list((agent.state / "blobs").iterdir())) == 1
-    assert "Zephyrine" not in agent.start().http.get("memory/search?q=quokka").text
-    assert "other chat" in agent.http.get("memory/search?q=stays").text
+    agent.start()
+    eventually(lambda: "other chat" in agent.http.get("memory/search?q=stays").text)
+    assert "Zephyrine" not in agent.http.get("memory/search?q=quokka").text
     assert agent.say("A fresh ocelot", "doomed") == "Noted." and agent.transcript("doomed") == ["Noted."]
     assert eventually(lambda: "fresh" in agent.http.get("memory/search?q=ocelot").text)
 

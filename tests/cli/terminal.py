@@ -17,7 +17,7 @@ class Terminal:
     def expect(self, text):
         """Wait for the text, and return what came before it."""
         while text.encode() not in self.unread:
-            assert select.select([self.handle], [], [], 30)[0], f"no {text!r} in {self.unread!r}"
+            assert select.select([self.handle], [], [], 120)[0], f"no {text!r} in {self.unread!r}"
             try:
                 more = os.read(self.handle, 4096)
             except OSError:

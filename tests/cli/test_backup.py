@@ -87,7 +87,7 @@ def test_a_busy_home_is_restored_elsewhere_with_nothing_lost_or_repeated(daemon,
         said = {session: other.transcript(session, "user") for session in {session for session, _ in before}}
         assert all(text in said[session] for session, text in before)
         eventually(lambda: all(len(other.transcript(each)) == len(said[each]) for each in said))
-        assert other.http.get("memory/search", params={"q": "flowerpot"}).json()["results"]
+        eventually(lambda: other.http.get("memory/search", params={"q": "flowerpot"}).json()["results"])
         for name, untrusted in ("hers", True), ("mine", False):
             model.on("#read", call("read", path=f"{name}.txt"), "Read.")
             other.say("#read", f"read-{name}")

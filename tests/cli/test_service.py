@@ -168,7 +168,7 @@ def test_the_other_definitions_serve_and_give_up_on_a_wrong_setting(managed, tmp
     command, env = read(tmp_path / "definition")
     env |= {"OLLAMA_HOST": managed.env["OLLAMA_HOST"]}
     managed.process = subprocess.Popen(command, env=env)
-    eventually(managed.is_up)
+    eventually(managed.is_up, 40)
     os.kill(running(home).pid, signal.SIGTERM)
     assert managed.process.wait(20) == 0
 

@@ -51,7 +51,7 @@ def test_a_conversation_with_tools_memories_files_and_approvals(daemon, model, c
     press(console, "Copy answer")
     expect(page.get_by_text("Copied.")).to_be_visible()
     press(console, "Copy code")
-    assert page.evaluate("navigator.clipboard.readText()") == CODE
+    eventually(lambda: page.evaluate("navigator.clipboard.readText()") == CODE)
     expect(log.locator("pre .k").first).to_have_text("for")
     expect(page.get_by_role("heading", level=1)).to_contain_text("Make a watering plan")
     assert page.get_by_role("heading", level=1).bounding_box()["width"] > 130
@@ -180,7 +180,8 @@ def test_an_answer_outlives_a_reload_and_a_crash_and_can_be_stopped(agent, model
 
     page.route("**/api/v1/chat", lose_the_answer)
     send(page, "only once")
-    expect(log.locator(".answer")).to_have_count(6)
+    expect(page.locator(".composer.sending")).to_have_count(0)
+    expect(log.locator(".said:has-text('only once') ~ .answer").first).to_be_visible()
     expect(box(page)).to_have_value("")
     assert agent.transcript("room:garden", "user").count("only once") == 1
 

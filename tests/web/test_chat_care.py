@@ -60,10 +60,12 @@ def test_clicks_stops_drafts_marks_and_errors(daemon, model, console):
     box(page).evaluate(GIVE, ["drop", "list.txt"])
     send(page, "#queued and the shopping")
     expect(log).to_contain_text("and the shopping")
+    expect(page.locator(".composer.sending")).to_have_count(0)
     press(console, "Stop")
     expect(box(page)).to_have_value("#queued and the shopping")
     hold.set()
     page.get_by_role("link", name="Usage").click()
+    expect(page.get_by_role("heading", name="Usage")).to_be_visible()
     page.get_by_role("link", name="Chat", exact=True).click()
     expect(page.get_by_role("button", name="Remove list.txt")).to_be_visible()
     page.reload()
@@ -79,7 +81,9 @@ def test_clicks_stops_drafts_marks_and_errors(daemon, model, console):
     assert not agent.files_with("zeppelin")
 
     agent.say("The spare key is under the blue flowerpot.", "earlier")
+    eventually(lambda: "flowerpot" in agent.http.get("memory/search?q=key").text)
     send(page, "Where is the spare key?")
+    expect(log.locator(".recalled").last).to_contain_text("flowerpot")
     for mark in "Helpful", "Not helpful":
         log.locator(".recalled summary").last.click()
         control = log.locator(".recalled").last.get_by_role("button", name=mark, exact=True).first

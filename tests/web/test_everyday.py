@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from symbiote.testing import ModelServer
-from tests.running import RunningDaemon
+from tests.running import RunningDaemon, eventually
 from tests.web.console import Console
 from tests.web.keys import press
 
@@ -43,6 +43,7 @@ def test_facts_are_traced_corrected_removed_and_added(console, agent):
     agent.say("I am allergic to peanuts.", "health")
     note = {"text": "My sister lives in Porto.", "byOwner": True}
     agent.http.post("memory/import?name=заметки.jsonl", content=json.dumps(note))
+    eventually(lambda: all(word in agent.http.get("memory/facts").text for word in ("peanuts", "Porto")))
     page = console.open(agent, "memory/about")
     profile = page.get_by_role("region", name="In your profile")
     expect(profile.get_by_role("link", name="Open the chat")).to_have_attribute("href", "#/chat/health")

@@ -22,6 +22,8 @@ def test_what_comes_unasked_is_noticed_and_read_once(agent, model, console):
     page = console.open(agent, "sessions")
     toasts = page.get_by_role("region", name="Notices")
     expect(toasts.get_by_role("link")).to_have_text(["ReminderTake the bread out"])
+    expect(page.get_by_role("list", name="Chats")).to_be_visible()
+    console.tab_to(toasts.get_by_role("link"))  # With the focus, it does not fade.
     other = page.context.new_page()
     other.goto(f"{agent.url}/#/usage")
     expect(other).to_have_title(re.compile(r"^\(1\) Usage"))
@@ -36,7 +38,7 @@ def test_what_comes_unasked_is_noticed_and_read_once(agent, model, console):
     agent.http.post(f"approvals/{agent.http.get('approvals').json()['approvals'][0]['id']}", json={"approve": False})
     expect(toasts).not_to_contain_text("Approval needed")
 
-    console.tab_to(toasts.get_by_role("link")).press("Enter")
+    page.keyboard.press("Enter")
     expect(page.get_by_role("log").get_by_text("Reminder", exact=True)).to_be_visible()
     assert agent.http.get("sessions/main/messages").json()["messages"][-1]["notice"] == "reminder"
     for tab in page, other:
@@ -91,6 +93,7 @@ def test_installing_and_signing_out(agent, console):
     expect(other.get_by_role("log")).to_contain_text("the owner's secret")
     page.get_by_role("button", name="Sign out").click()
     for tab in page, other:
+        expect(tab).to_have_url(f"{agent.url}/")  # Each starts over, and may ask for the token before that too.
         expect(tab.get_by_label("Token")).to_be_visible()
     assert "secret" not in other.content() and not page.context.cookies()
     other.close()

@@ -55,6 +55,7 @@ def test_chats_are_found_renamed_exported_and_deleted(agent, model, console):
     press(console, "Open")
     expect(page.get_by_role("log")).to_contain_text("dinner")
     page.go_back()
+    expect(rows).to_have_count(2)
     press(console, "New chat")
     page.wait_for_url("**/#/chat/web-*")
 
@@ -88,7 +89,7 @@ def test_a_room_gets_a_mirror_and_threads_and_is_deleted(agent, model, console):
     expect(page.get_by_role("link", name="spring-bulbs")).to_be_visible()
     console.check("room")
     page.get_by_role("link", name="Rooms").click()
-    expect(page.get_by_role("link", name="#garden")).to_be_visible()
+    expect(page.get_by_role("link", name="#garden", exact=True)).to_be_visible()
     console.check("rooms")
     press(console, "Delete #garden")
     press(console, "Delete")
