@@ -38,6 +38,8 @@ PAGES = {
     "/asks": """<button onclick="out.textContent = confirm('Delete it?') ? 'Gone' : 'Kept'">Delete</button><p id=out>
     <p><button disabled>Off</button><button onclick="setTimeout(() => out.textContent = 'Ready', 900)">Slow</button>""",
     "/hang": "<script>for (;;);</script>",
+    "/live": "<script>fetch('/line')</script>",
+    "/opens": "<a href=/slow target=_blank>Report</a>",
 }
 markers = itertools.count()
 
@@ -60,6 +62,13 @@ class Shop(BaseHTTPRequestHandler):
                 while True:
                     self.wfile.write(bytes(65536))
             self.server.cut_off.set()
+        elif self.path == "/line":  # Never answered, so it ends only with its tab.
+            with suppress(OSError):
+                self.rfile.read()
+            self.server.cut_off.set()
+        elif self.path == "/slow":
+            time.sleep(0.4)
+            self.answer("Worth the wait")
         elif self.path == "/old":
             self.answer("", 302, Location="/me")
         else:
@@ -119,7 +128,7 @@ def test_a_commands_server_is_opened_apart_from_the_web(world):
     serve = call("exec", command="python3 -m http.server 8123 --bind 127.0.0.1", background=True)
     wait = call("exec", command="until curl -s localhost:8123 >/dev/null; do sleep 0.1; done")
     url, before = "http://localhost:8123/draft.html", list(shop.posted)
-    *_, draft, web = play(serve, wait, call("web_browse", url=url), browse(shop, "/me"), saying=url)
+    *_, draft, web = play(serve, wait, call("web_browse", url=url), browse(shop, "/me"), saying=f"{url} {shop.url}")
     assert "Draft" in draft and "You are" in web and shop.posted == before
     assert "Draft" not in play(call("web_browse", url=url), saying=url)[0]
 
@@ -198,6 +207,12 @@ def test_sessions_keep_their_own_tabs(world):
     )
     assert "opened a new tab" in popped and "/me (current)" in listed and "/long" not in listed
     assert "no tab 5" in absent and "Your orders" in first and "You are" in left
+
+
+def test_a_click_shows_a_new_tab_that_is_slow_to_come(world):
+    _, _, shop, play = world
+    _, popped = play(browse(shop, "/opens"), click("Report"))
+    assert "opened a new tab" in popped and "/slow>" in popped
 
 
 def test_bad_input_gets_a_short_error(world):
@@ -314,13 +329,13 @@ def test_cookies_outlive_crashes_and_no_process_does(tmp_path):
 
 
 def test_a_held_turn_keeps_its_page_and_a_click_is_not_hidden_by_a_later_error(tmp_path):
-    with running(tmp_path, idleMinutes=0.02) as (daemon, model, shop, play), website(OTHER) as site:
+    with running(tmp_path, idleMinutes=0.1) as (daemon, model, shop, play), website(OTHER) as site:
         site.pages["/"] = "<input aria-label=Card>"
         model.on("#held", browse(site, "/"), call("web_type", selector="Card", text="41"), "Typed.")
         daemon.post(f"#held {site.url}/", "held")
         assert daemon.http.get("approvals").json()["approvals"]
-        play(browse(shop, "/me"), session="idle")
-        time.sleep(2)  # Any call that looked would end the idleness.
+        play(browse(shop, "/live"), session="idle")
+        assert shop.cut_off.wait(60)  # Any call that looked would end the idleness.
         assert "No page is open" in play(call("web_tabs"), session="idle")[0]
         daemon.post("/approve", "held")
         eventually(lambda: "Typed." in daemon.transcript("held"))

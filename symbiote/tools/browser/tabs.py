@@ -48,6 +48,7 @@ class Tabs:
         self._lock = asyncio.Lock()
         self._notes: list[str] = []
         self._loading: set[Request] = set()
+        self._opening = 0  # Pop-ups that have been asked for. Playwright reports one only once its site answers.
         self._calls = 0
         self._logins: tuple[str, ...] | None = ()
         self._acted = ""
@@ -75,6 +76,7 @@ class Tabs:
         async with self._lock:
             self.idle_since, self._calls = math.inf, self._calls + 1
             self._loading.clear()
+            self._opening = 0
             self._acted, self._logins = "", logins
             try:
                 with self._profile.way_out.allowing(logins):
@@ -142,9 +144,9 @@ class Tabs:
         with suppress(Late):
             await self.page.wait_for_load_state("domcontentloaded", timeout=self.seconds * 1000 / 3)
         for _ in range(int(SETTLE_SECONDS / QUIET_SECONDS)):
-            busy = bool(self._loading)
+            busy = bool(self._loading or self._opening)
             await asyncio.sleep(QUIET_SECONDS)
-            if not busy and not self._loading:
+            if not (busy or self._loading or self._opening):
                 break
 
     async def wait(self, seconds: float) -> None:
@@ -186,6 +188,8 @@ class Tabs:
 
         session.on("Fetch.requestPaused", judge)
         await session.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
+        session.on("Page.windowOpen", self._on_opening)
+        await session.send("Page.enable")
 
     async def _save_profile(self) -> None:
         host, profile = self.host, self._profile
@@ -233,7 +237,11 @@ class Tabs:
         self.note("A tab crashed and was closed.")
         await self.discard(page)
 
+    def _on_opening(self, _: object) -> None:
+        self._opening += 1
+
     async def _on_popup(self, page: Page) -> None:
+        self._opening = max(self._opening - 1, 0)
         if len(self.pages) >= MOST_TABS:
             self.note(f"A pop-up was closed, since {MOST_TABS} tabs are open.")
             await self.discard(page)
