@@ -115,6 +115,8 @@ def test_a_marker_written_through_every_door_leaves_no_byte(full, model):
     places = " ".join(holding(full, mark))
     for place in "inbox/", ".output/", "state/code/", "jotter/", "logs/", "slices", "schedule", "system", "records":
         assert place in places
+    full.say("That is all.", "quiet")
+    full.wait_for("memory.absorbed", "quiet")  # Noting this moves a chat up the list.
     order = [each["id"] for each in full.http.get("sessions").json()["sessions"]]
 
     model.default = "Noted."

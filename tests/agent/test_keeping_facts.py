@@ -60,6 +60,12 @@ async def test_a_listing_is_forgotten_with_its_fact(tmp_path):
     assert not files_with(tmp_path / "state", "prawns")
 
 
+@pytest.fixture
+def no_chores(monkeypatch):
+    """Only the test makes reflection tick."""
+    monkeypatch.setattr("symbiote.daemon.app.chores", lambda _: ())
+
+
 async def teach(daemon):
     facts = daemon.services.use(Facts)
     for number, text in enumerate(KNOWN):
@@ -68,7 +74,7 @@ async def teach(daemon):
     return facts
 
 
-async def test_reflection_tidies_once_a_day_and_only_when_all_is_quiet(tmp_path, monkeypatch):
+async def test_reflection_tidies_once_a_day_and_only_when_all_is_quiet(tmp_path, monkeypatch, no_chores):
     model = ScriptedModel()
     model.on(LIST, 'Sure!\n```json\n{"duplicates": [[3, 4]], "outdated": [["1", 5]], "profile": [4, 2, 99]}\n```')
     async with in_process(tmp_path, model) as daemon:
@@ -102,7 +108,7 @@ async def test_reflection_tidies_once_a_day_and_only_when_all_is_quiet(tmp_path,
         Say("No.", status=400),
     ],
 )
-async def test_a_bad_reflection_changes_nothing_and_is_not_repeated(tmp_path, monkeypatch, answer):
+async def test_a_bad_reflection_changes_nothing_and_is_not_repeated(tmp_path, monkeypatch, no_chores, answer):
     model = ScriptedModel()
     model.on(LIST, answer)
     async with in_process(tmp_path, model) as daemon:

@@ -18,6 +18,7 @@ def replayed(session):
 
 
 async def test_a_snapshot_gives_what_a_replay_gives_and_keeps_nothing_forgotten(tmp_path, monkeypatch):
+    monkeypatch.setattr("symbiote.daemon.app.chores", lambda _: ())  # Slow ones would end in a snapshot mid-test.
     monkeypatch.setattr(snapshots, "EVERY", 20)
     model = ScriptedModel()
     model.on("#list", call("read", path="."), "Listed.")

@@ -10,6 +10,7 @@ from symbiote.core.redact import Redactor
 from symbiote.memory.store import MemoryStore
 from symbiote.storage.files.storage import FileStorage
 from tests.disk import files_with
+from tests.running import eventually
 
 
 def open_store(state):
@@ -102,8 +103,12 @@ def test_a_chat_keeps_its_profile_until_it_is_renewed_or_a_fact_is_forgotten(age
 
     agent.say("We moved to Tromsø.", "first")
     agent.kill().start()
-    assert system("Where do I live?") == before
-    assert "Tromsø" in model.requests[-1].text
+
+    def comes_with_the_message():
+        assert system("Where do I live?") == before
+        return "Tromsø" in model.requests[-1].text
+
+    eventually(comes_with_the_message)  # A turn waits neither for recovery nor, for long, for the model of meanings.
     agent.say("/compact", "long")
     assert "Tromsø" in system()
     agent.say("I never drink coffee.", "first")

@@ -3,6 +3,8 @@ from contextlib import closing
 
 import pytest
 
+from tests.running import eventually
+
 FACT, QUESTION = "I am allergic to peanuts and shellfish.", "Which foods make me ill?"
 
 
@@ -28,7 +30,7 @@ def test_a_paraphrase_is_recalled_for_its_audience_until_forgotten(daemon, model
     daemon.say("The boiler was serviced by the landlord.", "two")
     assert FACT not in str(search(daemon.http, QUESTION))
     agent = daemon.stop().configure(memory={"semantic": True}).start()
-    best = search(agent.http, QUESTION)[0]
+    best = eventually(lambda: search(agent.http, QUESTION), 300)[0]  # The download may outlast a search.
     assert best["text"] == FACT
 
     def recalled(text, session, client=None):

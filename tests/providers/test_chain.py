@@ -32,7 +32,7 @@ def spare():
 
 @pytest.fixture
 def two(daemon, model, spare):
-    return daemon.configure(providers=[spare.provider(fallback=True), model.provider(stallSeconds=0.3)]).start()
+    return daemon.configure(providers=[spare.provider(fallback=True), model.provider(stallSeconds=2)]).start()
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_the_next_provider_answers_and_the_first_cools_down(two, model, failure)
 
 
 def test_a_local_model_that_is_slow_to_begin_is_waited_for(two, model):
-    model.default = Say("Loaded.", pause=1)
+    model.default = Say("Loaded.", pause=3)
     assert two.say("hello") == "Loaded."
 
 

@@ -163,7 +163,7 @@ def test_a_token_is_held_to_its_agent_its_time_and_the_listed_origins(shop, mode
         got = anyone.options("chat", headers=asking | {"Origin": origin})
         assert got.status_code == 403 and "webOrigins" in got.text and "Access-Control-Allow-Origin" not in got.headers
 
-    brief = shop.client(mint(shop, user="brief", expiresIn=2).json()["token"])
+    brief = shop.client(mint(shop, user="brief", expiresIn=5).json()["token"])
     with brief.stream("GET", "sessions/new/events") as stream, pytest.raises(Exception, match=r"closed|reset"):
         assert stream.status_code == 200
         stream.read()

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -90,10 +91,15 @@ async def test_a_crash_at_any_write_applies_state_once_and_saves_it(tmp_path, sc
 
     values, crashes, append = {}, [], FileLog.append
 
+    def copy_file(source, target):
+        with suppress(FileNotFoundError):  # A thread has just renamed its draft.
+            shutil.copy2(source, target)
+
     def copying(journal, *events):
         written = append(journal, *events)
         copy = tmp_path / f"crash{len(crashes)}"
-        shutil.copytree(tmp_path / "home", copy, ignore=shutil.ignore_patterns("index", "*.lock", "*.gate"))
+        ignore = shutil.ignore_patterns("index", "*.lock", "*.gate")
+        shutil.copytree(tmp_path / "home", copy, ignore=ignore, copy_function=copy_file)
         crashes.append((copy, dict(values)))
         return written
 

@@ -4,6 +4,7 @@ import itertools
 import json
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -133,7 +134,8 @@ def test_a_page_sends_nothing_to_a_login_that_was_not_named(world):
         <button onclick="window.open('{bank.url}/popup'); window.open('/hop')">Go</button>"""
     steps = call("web_browse", url=f"{site.url}/trap"), call("web_click", selector="Go")
     play(*steps, saying=f"{site.url}/trap {bank.url}")
-    assert all(any(each in line for line in bank.asked) for each in ("image", "fetched", "popup", "redirected"))
+    made = Counter(["/image", "/fetched", "/socket", "/popup", "/redirected", "/redirected"])
+    eventually(lambda: Counter(line.split()[0] for line in bank.asked) >= made)
     bank.asked.clear()
     site.asked.clear()
     assert not play(*steps, saying=f"{site.url}/trap")[1]

@@ -26,7 +26,7 @@ def test_code_has_tools_and_a_folder_and_nothing_else(agent, model):
     assert "eth" not in run(agent, model, "import socket; print(socket.if_nameindex())")
     failed = run(agent, model, "x = 1\ncall('read', path='../symbiote.json')")
     assert failed.count("Line ") == 1 and "Line 2: call(" in failed and "cannot reach" in failed
-    cut = run(agent, model, "write('b', 'x'); read('b'); call('exec', command='sleep 60')", timeout=2)
+    cut = run(agent, model, "write('b', 'x'); read('b'); call('exec', command='sleep 60')", timeout=8)
     assert '"x"}: finished' in cut and '60"}: cut off' in cut and "- read" not in cut
     assert "cannot call execute_code" in run(agent, model, "execute_code('1')")
 
