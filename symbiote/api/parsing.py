@@ -1,5 +1,6 @@
 """Reading what a request brings: its query, and its body as JSON or as a form."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator
 from functools import partial
@@ -89,6 +90,7 @@ async def form_parts(request: web.Request, most: int) -> AsyncIterator[BodyPartR
         if not isinstance(part, BodyPartReader) or (count := count + 1) > most:
             raise Invalid(f"The form is nested, or has too many fields: the limit is {most}.")
         yield part
+        await asyncio.sleep(0)  # A form that has come whole would be read with no pause for anybody else.
 
 
 async def _given(data: bytes) -> bytes:
