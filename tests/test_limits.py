@@ -114,6 +114,9 @@ def test_a_webhook_takes_its_largest_post_and_no_more(daemon):
         assert daemon.http.post(url, **content).status_code == 202
     refused(daemon.http.post(url, content="a" * SIZE), 413, "1 MB")
     refused(daemon.http.post(url, **form(15_000)), 400, "too many fields")
+    eventually(
+        lambda: all(run["outcome"] != "running" for run in daemon.http.get("hooks").json()["hooks"][0]["runs"]), 60
+    )
 
 
 def test_a_model_cannot_send_too_much(daemon):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+import threading
 from pathlib import Path
 
 import httpx
@@ -129,14 +130,17 @@ async def test_a_channel_is_added_changed_and_removed(live, model):
         first = live.daemon.services[Services]["telegram"]
         write_env(live.home.env, "OTHER_KEY", "unrelated-secret")
         await live.change(name="Marvin")
-        model.on("#slow", Say("one two three", pause=1))
+        model.on("#slow", Say("one two three", hold=(changed := threading.Event())))
         telegram.say(GUEST, GUEST, "#slow")
         telegram.say(OWNER, OWNER, "#slow")
         await until(lambda: len(model.requests) == 3)
         assert live.daemon.services[Services]["telegram"] is first
         await live.change(channels={"telegram": telegram.settings(guests=[STRANGER])})
         telegram.say(STRANGER, STRANGER, "hello")
-        await until(lambda: telegram.texts(STRANGER) and "one two three" in telegram.texts(OWNER))
+        await until(lambda: telegram.texts(STRANGER))
+        changed.set()
+        await until(lambda: "one two three" in telegram.texts(OWNER))
+        await until(lambda: not any(each.state.turn or each.state.unsent for each in live.daemon.agent.loaded.values()))
         assert "one two three" not in telegram.texts(GUEST)
 
         telegram.down = True
@@ -169,8 +173,9 @@ async def test_an_mcp_server_is_added_changed_and_removed(live):
 
 async def test_an_mcp_call_under_way_keeps_its_server_until_it_ends(live):
     await live.change(mcpServers={"raw": RAW | {"trust": True, "timeout": 3}})
-    await live.use("raw__environment")
-    server, calling = live.daemon.services[Servers]["raw"], asyncio.create_task(live.use("raw__hang"))
+    server = live.daemon.services[Servers]["raw"]
+    await until(lambda: server.status().state == "connected")
+    calling = asyncio.create_task(live.use("raw__hang"))
     await until(lambda: server.under_way._ends)
     await live.change(mcpServers={})
     assert "No answer came within 3 s" in await calling

@@ -6,7 +6,7 @@ from symbiote.config.masking import MASK
 from symbiote.testing import call
 from tests.running import eventually
 
-SECRET = "it's \"#a $HOME ${key} \\7f31\\"
+SECRET = "it's \"#a $HOME ${key} \\7q3z\\"
 
 
 def saved(daemon):
@@ -54,8 +54,8 @@ def test_a_patch_and_a_command_take_effect_and_keep_secrets_out_of_sight(daemon,
 
     assert daemon.run("config", "set", "name", "Marvin").returncode == 0
     daemon.say(f"The key is {SECRET}")
-    assert "Marvin" in str(model.requests[-1]) and "7f31" not in str(model.requests[-1])
-    assert not daemon.files_with("7f31") and not (daemon.home / "symbiote.json").exists()
+    assert "Marvin" in str(model.requests[-1]) and "7q3z" not in str(model.requests[-1])
+    assert not daemon.files_with("7q3z") and not (daemon.home / "symbiote.json").exists()
 
 
 def test_a_hand_edit_is_followed_and_a_broken_one_is_reported_once(agent):

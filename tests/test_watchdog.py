@@ -43,7 +43,8 @@ asyncio.run(main())
 
 
 def start(home, line):
-    return subprocess.Popen([sys.executable, "-c", PROGRAM.format(line), home], stdout=subprocess.PIPE)
+    command = [sys.executable, "-c", PROGRAM.format(line), home]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
 @pytest.mark.parametrize("name", ["spin", "block", "hold_the_gil"])
@@ -62,11 +63,12 @@ def test_a_thread_that_holds_the_gil_stalls_the_loop(tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
 def test_a_stopped_process_has_not_stalled(tmp_path):
-    with start(tmp_path, "print(flush=True); await asyncio.sleep(0.3)") as process:
+    with start(tmp_path, "print(flush=True); await asyncio.to_thread(sys.stdin.read)") as process:
         process.stdout.readline()
         process.send_signal(signal.SIGSTOP)
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(1)
         process.send_signal(signal.SIGCONT)
+        process.stdin.close()
         assert process.wait() == 0
     assert not stalls(tmp_path)

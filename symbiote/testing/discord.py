@@ -118,16 +118,16 @@ class DiscordServer(DiscordRest, LoopbackServer):
                 self._socket, self._session, self._events = socket, world.snowflake(), []
                 ready = {"user": world.user(BOT), "guilds": [{"id": GUILD, "unavailable": True}]}
                 session = {"session_id": self._session, "resume_gateway_url": self.settings()["gatewayUrl"]}
+                self.identified += 1
                 await self._dispatch("READY", ready | session | {"application": {"id": BOT, "flags": 0}})
                 await self._dispatch("GUILD_CREATE", world.guild())
-                self.identified += 1
             case 3:
                 self.presence = data["status"]
             case 6 if data["session_id"] == self._session:
                 for event in self._events[data["seq"] :]:
                     await socket.send_json(event)
                 self._socket = socket
-                await self._dispatch("RESUMED", {})
                 self.resumed += 1
+                await self._dispatch("RESUMED", {})
             case 6:
                 await socket.send_json({"op": 9, "d": False})

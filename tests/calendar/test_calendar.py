@@ -23,9 +23,9 @@ WEEKLY = "DTSTART;TZID=Europe/Berlin:20270325T190000", "DURATION:PT1H", "RRULE:F
 CHOIR = vevent("choir", *WEEKLY, "SUMMARY:Choir", "X-KEPT:yes")
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with radicale(tmp_path_factory.mktemp("radicale")) as server:
+@pytest.fixture
+def server(tmp_path):
+    with radicale(tmp_path / "radicale") as server:
         yield server
 
 

@@ -33,12 +33,14 @@ class World:
         self.group = self.owner.create(self.friend.id, encrypted=False)
         self.owner.send(self.group, f"{self.agent}: said before the invitation")
         run(self.owner.client.room_invite(self.group, self.agent))
-        self.owner.send(self.group, f"{self.agent}: said after the invitation")
+        invited = self.owner.send(self.group, f"{self.agent}: said after the invitation")
         self.section = {"homeserver": self.gate.url, "user": self.agent, "password": PASSWORD}
         self.section |= {"owners": [self.owner.id], "groups": [self.group]}
         self.start()
         self.room = self.owner.meet_agent(self.owner.create(self.agent))
         self.chat = Chat("matrix", f"{self.room}|{self.owner.id}")
+        self.hear(invited)
+        self.say("so that the agent, too, has seen itself join")
 
     async def inbox(self, message):
         if message.text or message.attachments:

@@ -178,7 +178,7 @@ async def test_the_status_names_the_cause_and_nothing_is_fought_over(server, run
         assert "/setprivacy" in service.status().detail and "not in the group -5" in service.status().detail
         async with running():
             await until(lambda: "Another program" in service.status().detail)
-    assert set(server.menus) == {OWNER, GUEST, GROUP}
+        await until(lambda: set(server.menus) == {OWNER, GUEST, GROUP})
 
 
 @pytest.mark.parametrize(
@@ -254,6 +254,9 @@ def test_slow_files_hold_up_nothing_and_an_album_outlasts_a_kill(server, daemon,
     assert "Stopped" in eventually(lambda: server.texts(OWNER))[0]
     server.say(OWNER, OWNER, file=("film.mp4", "video/mp4", bytes(21 << 20)))
     eventually(lambda: "20 MB" in server.texts(OWNER)[-1])
+    with daemon.events(f"telegram:{OWNER}") as events:  # A reply that the kill kept from its record would come again.
+        refusal = next(seq for kind, data, seq in events if kind == "reply.queued" and "20 MB" in data["text"])
+        next(data for kind, data, _ in events if kind == "reply.delivered" and data["reply"] == refusal)
 
     server.say(OWNER, OWNER, "compare these", ("first.txt", "text/plain", b"1"), media_group_id="9")
     eventually(lambda: not server.updates)
@@ -264,7 +267,7 @@ def test_slow_files_hold_up_nothing_and_an_album_outlasts_a_kill(server, daemon,
     eventually(lambda: len(server.texts(OWNER)) == 3)
     (album,) = [each for each in daemon.transcript(f"telegram:{OWNER}", "user") if "sent the file" in each]
     assert all(word in album for word in ("compare these", "first", "second"))
-    assert "compare these" not in (daemon.home / "state/channels/telegram.jsonl").read_text(encoding="utf-8")
+    eventually(lambda: "compare these" not in (daemon.state / "channels/telegram.jsonl").read_text(encoding="utf-8"))
 
 
 def test_init_finds_the_owner_by_a_code_and_the_daemon_then_answers(server, daemon):

@@ -180,7 +180,7 @@ def smtp_server(tls=None):
     port = unused_port()
     handler = Smtp(f"smtp{'s' if tls else ''}://127.0.0.1:{port}")
     options = {"authenticator": check, "auth_require_tls": False, "ssl_context": tls, "server_hostname": "mail"}
-    controller = Controller(handler, "127.0.0.1", port, **options)
+    controller = Controller(handler, "127.0.0.1", port, ready_timeout=30, **options)
     controller.start()
     try:
         yield handler

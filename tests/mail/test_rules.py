@@ -4,19 +4,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from symbiote.testing import ModelServer, call
+from symbiote.testing import call
 from tests.mail.servers import dovecot, letter
-from tests.running import RunningDaemon, eventually, unused_port
+from tests.running import eventually, unused_port
 
 
-@pytest.fixture(scope="module")
-def world(tmp_path_factory):
-    with ModelServer() as model, dovecot() as server:
-        daemon = RunningDaemon(tmp_path_factory.mktemp("rules"))
-        daemon.configure(providers=[model.provider()], mail=server.settings(), timezone="UTC").start()
-        yield daemon, model, server
+@pytest.fixture
+def world(daemon, model):
+    with dovecot() as server:
+        yield daemon.configure(mail=server.settings(), timezone="UTC").start(), model, server
         daemon.stop()
-    assert not model.faults
 
 
 def make(daemon, **fields):

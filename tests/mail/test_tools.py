@@ -1,6 +1,9 @@
 import re
+from contextlib import suppress
 from email import message_from_bytes
 from itertools import count
+
+import httpx
 
 from symbiote.testing import call
 from tests.mail.servers import PASSWORD, letter
@@ -94,7 +97,8 @@ def test_only_what_was_approved_is_sent_and_only_once(daemon, model, imap, smtp)
     owner.run(call("mail_send", **fields, attachments=["note.txt"]))
     daemon.kill().start()
     smtp.on_data = lambda _: daemon.process.kill()
-    owner.answer()
+    with suppress(httpx.TransportError):  # The kill may come before the answer.
+        owner.answer()
     eventually(lambda: daemon.process.poll())
     daemon.start()
     assert "Sent to" not in owner.result() and len(smtp.received) == 1

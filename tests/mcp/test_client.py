@@ -154,7 +154,7 @@ def test_a_key_in_the_path_of_an_address_stays_out_of_status_and_log(daemon):
     with SlackServer() as other:  # Any server that has no such page will do.
         daemon.configure(mcpServers={"hosted": {"url": f"{other.url}/mcp/{key}/sse"}}).start()
         eventually(lambda: state(daemon, "hosted")["state"] == "down")
-    assert "/mcp/[redacted]/sse" in state(daemon, "hosted")["detail"]
+        assert "/mcp/[redacted]/sse" in state(daemon, "hosted")["detail"]
     assert key not in daemon.output.read_text()
 
 

@@ -4,7 +4,7 @@ import subprocess
 from mcp import Client, StdioServerParameters
 
 from symbiote.testing import call
-from tests.running import TOKEN
+from tests.running import TOKEN, eventually
 
 
 def connect(daemon):
@@ -23,6 +23,7 @@ async def test_a_coding_agent_shares_memory_but_not_the_owners_say(daemon, model
         assert {each.name for each in (await client.list_tools()).tools} == {"memory_search", "remember", "ask"}
         assert "symbiote start" in await use(client, "memory_search", failing=True, query="boat")
         daemon.start().say("My boat is called Petrel.")
+        eventually(lambda: daemon.http.get("memory/search", params={"q": "boat"}).json()["results"])
         assert "Petrel" in await use(client, "memory_search", query="boat")
 
         note = f"The staging database is named heron. {TOKEN}"

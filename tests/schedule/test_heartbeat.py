@@ -4,6 +4,7 @@ import pytest
 
 from symbiote.testing import ModelServer, call
 from tests.running import RunningDaemon, eventually
+from tests.zones import night_zone
 
 CHECKLIST = "# Checklist\n- Look at the café's boiler #beat\n"
 
@@ -12,7 +13,8 @@ CHECKLIST = "# Checklist\n- Look at the café's boiler #beat\n"
 def world(tmp_path_factory):
     with ModelServer() as model:
         daemon = RunningDaemon(tmp_path_factory.mktemp("heartbeat"))
-        daemon.configure(providers=[model.provider()], tools={"ask": ["write"]}).start()
+        daemon.configure(providers=[model.provider()], tools={"ask": ["write"]}, timezone=night_zone()).start()
+        daemon.shipped = (daemon.workspace / "HEARTBEAT.md").read_text(encoding="utf-8")
         yield daemon, model
         daemon.stop()
     assert not model.faults
@@ -30,8 +32,7 @@ def outcome(daemon):
 
 def test_an_empty_checklist_makes_no_model_call(world):
     daemon, model = world
-    path, before = daemon.workspace / "HEARTBEAT.md", len(model.requests)
-    shipped = path.read_text(encoding="utf-8")
+    path, shipped, before = daemon.workspace / "HEARTBEAT.md", daemon.shipped, len(model.requests)
     for saved in (shipped.encode(), shipped.replace("\n", "\r\n").encode("utf-8-sig"), b"# To do\n- [ ]\n", b""):
         path.write_bytes(saved)
         assert not daemon.http.post("heartbeat/trigger").json()["started"]
@@ -87,12 +88,12 @@ def test_a_held_call_is_asked_about_in_the_home_chat(world):
 def test_the_evening_look_back_sees_the_owners_day_and_stays_in_its_room(world):
     daemon, model = world
     daemon.say("I sold the canoe.", "day")
-    daemon.say("My locker code is 4471.", None, daemon.guest("sam"))
+    daemon.say("My locker code is K447XW.", None, daemon.guest("sam"))
     eventually(lambda: "canoe" in daemon.http.get("memory/search", params={"q": "canoe"}).text)
     rule = daemon.http.post("heartbeat/rules", json={"template": "reflection"}).json()
     model.on("Look back on the day", "A day of selling.")
     assert beat(daemon, rule=rule["id"]) == "answered"
-    assert "canoe" in model.requests[-1].text and "4471" not in model.requests[-1].text
+    assert "canoe" in model.requests[-1].text and "K447XW" not in model.requests[-1].text
     assert [each["text"] for each in daemon.http.get("rooms/reflection/messages").json()["messages"]] == [
         "A day of selling."
     ]

@@ -9,6 +9,7 @@ from tests.running import RunningDaemon, eventually
 from tests.schedule.test_tasks import SOON, ended, make, run
 from tests.schedule.test_unattended import approvals
 from tests.website import website
+from tests.zones import night_zone
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +18,7 @@ def world(tmp_path_factory):
         daemon = RunningDaemon(tmp_path_factory.mktemp("rights"))
         tools = {"allowPrivateHosts": ["127.0.0.1"], "ask": ["web_fetch"], "grants": {"kim": ["schedule", "web_fetch"]}}
         daemon.configure(providers=[model.provider()], tools=tools, mail=imap.settings(smtp=smtp), homeSession="main")
-        daemon.start().say("Hello.")
+        daemon.configure(timezone=night_zone()).start().say("Hello.")
         yield daemon, model
         daemon.stop()
         assert not smtp.received
@@ -37,14 +38,14 @@ def test_a_run_waits_for_its_sub_agent_through_a_kill_and_is_undone_and_remember
     daemon, model = world
     model.on("#lead", call("write", path="a.txt", content="A"), call("spawn", task="#dig"), "Started.")
     model.on("#dig", HANG)
-    key = start(daemon, "#lead")
+    before, key = len(daemon.transcript()), start(daemon, "#lead")
     daemon.wait_for("reply.queued", f"job:task:{key}", containing="Started.")
     daemon.kill()
     model.on("#dig", call("write", path="b.txt", content="B"), "#found")
     model.on("#found", lambda seen: "Truffles grow under oaks." if "#lead" in seen.text else "No history.")
     daemon.start()
     assert ended(daemon, key)["runs"][0]["outcome"] == "answered"
-    assert daemon.transcript()[1:] == ["Truffles grow under oaks."]
+    assert daemon.transcript()[before:] == ["Truffles grow under oaks."]
     assert "nothing to undo" in daemon.say("/undo", "other")
     assert "`a.txt`, `b.txt`" in daemon.say("/undo")
     daemon.say("Where do truffles grow?", "other")
@@ -115,15 +116,15 @@ def test_a_post_is_fenced_and_what_came_of_it_is_labelled_and_forgotten(world):
     daemon, model = world
     model.on("#posted", "A parcel for Quillon came.")
     url = daemon.http.post("hooks", json={"prompt": "#posted"}).json()["url"]
-    assert daemon.http.post(url, content="Quillon, box 8841").status_code == 202
+    assert daemon.http.post(url, content="Quillon, box Tarvik").status_code == 202
     eventually(lambda: "A parcel for Quillon came." in daemon.transcript())
     assert "Quillon" in model.requests[-1].text.partition("<untrusted source='a webhook'")[2]
     eventually(lambda: daemon.http.get("hooks").json()["hooks"][0]["runs"][0]["outcome"] == "answered")
     daemon.say("Which parcel came?", "asking")
     recalled = daemon.wait_for("context.attached", "asking")["recalled"]
     assert [each["untrusted"] for each in recalled if "Quillon" in each["text"]] == [True]
-    daemon.say("/forget all 8841")
-    assert not daemon.files_with("8841") and not daemon.files_with("Quillon")
+    daemon.say("/forget all Tarvik")
+    assert not daemon.files_with("Tarvik") and not daemon.files_with("Quillon")
 
 
 def test_a_task_in_a_group_knows_nothing_private_and_its_button_allows_that_task(daemon, model):
@@ -131,7 +132,7 @@ def test_a_task_in_a_group_knows_nothing_private_and_its_button_allows_that_task
         daemon.start()
         chat.wait_connected()
         (daemon.workspace / "list.txt").write_text("Milk")
-        chat.say("owner", "My locker code is 55190.")
+        chat.say("owner", "My locker code is K551XW.")
         eventually(lambda: chat.texts("owner"))
         model.on("#set", call("schedule", action="create", prompt="#tell the locker code", inMinutes=SOON), "Set.")
         model.on("#tell", call("read", path="list.txt"), call("write", path=".git/config", content="x"), "Told.")
@@ -145,5 +146,5 @@ def test_a_task_in_a_group_knows_nothing_private_and_its_button_allows_that_task
         assert "For this task" not in str(only_once)
         chat.press("owner", only_once, "Deny")
         eventually(lambda: "Told." in chat.texts("group"))
-        assert "55190" not in model.requests[-1].text and "Told." not in chat.texts("owner")
+        assert "K551XW" not in model.requests[-1].text and "Told." not in chat.texts("owner")
         assert daemon.http.get("tasks").json()["tasks"][0]["permits"][0]["what"] == "read in groups"

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from datetime import UTC, datetime
 
 import pytest
 
@@ -12,6 +13,8 @@ from tests.running import RunningDaemon, eventually
 from tests.website import website
 
 SOON = 0.002  # minutes
+# One in which the tasks that are set for the morning do not fall due meanwhile.
+ZONE, OFFSET = ("Australia/Darwin", "+09:30") if 2 <= datetime.now(UTC).hour < 6 else ("Asia/Kolkata", "+05:30")
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +22,7 @@ def world(tmp_path_factory):
     with ModelServer() as model:
         daemon = RunningDaemon(tmp_path_factory.mktemp("tasks"))
         tools = {"grants": {"kim": ["schedule"]}, "allowPrivateHosts": ["127.0.0.1"]}
-        daemon.configure(providers=[model.provider()], timezone="Asia/Kolkata", tools=tools, homeSession="main")
+        daemon.configure(providers=[model.provider()], timezone=ZONE, tools=tools, homeSession="main")
         daemon.start().say("Hello.")
         yield daemon, model
         daemon.stop()
@@ -33,19 +36,18 @@ def make(client, **fields):
 
 
 def ended(daemon, task_id, count=1):
-    """The task, once so many runs have their outcome."""
+    """The task, once it has so many runs and all have their outcome."""
 
     def check():
         task = daemon.http.get(f"tasks/{task_id}").json()
-        return sum(run["outcome"] != "running" for run in task["runs"]) >= count and task
+        return len(task["runs"]) >= count and all(run["outcome"] != "running" for run in task["runs"]) and task
 
     return eventually(check)
 
 
 def run(daemon, task_id):
-    before = len(daemon.http.get(f"tasks/{task_id}").json()["runs"])
     assert daemon.http.post(f"tasks/{task_id}/run").is_success
-    return ended(daemon, task_id, before + 1)["runs"][0]
+    return ended(daemon, task_id)["runs"][0]
 
 
 def by_tool(world, session, client=None, **arguments):
@@ -62,7 +64,7 @@ def held(daemon, session):
 def test_every_action_of_the_tool(world):
     made = by_tool(world, "tool", text="Stretch.", time="9am", days=["Monday"], cron="", everyDays=0)
     key = made.split()[1].rstrip(",")
-    assert "mon at 09:00" in made and "T09:00:00+05:30" in made
+    assert "mon at 09:00" in made and f"T09:00:00{OFFSET}" in made
     assert "Stretch." in by_tool(world, "tool", action="list")
     assert "mon at 10:30" in by_tool(world, "tool", action="update", id=key, time="10:30")
     assert "[paused]" in by_tool(world, "tool", action="pause", id=key)

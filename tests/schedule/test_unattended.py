@@ -6,6 +6,7 @@ from symbiote.testing import HANG, ModelServer, call
 from tests.running import RunningDaemon, eventually
 from tests.schedule.test_tasks import ended, make, run
 from tests.website import website
+from tests.zones import night_zone
 
 
 @pytest.fixture(scope="module")
@@ -13,7 +14,7 @@ def world(tmp_path_factory):
     with ModelServer() as model:
         daemon = RunningDaemon(tmp_path_factory.mktemp("unattended"))
         daemon.configure(providers=[model.provider()], tools={"allowPrivateHosts": ["127.0.0.1"]})
-        daemon.start().say("Hello.")
+        daemon.configure(timezone=night_zone()).start().say("Hello.")
         yield daemon, model
         daemon.stop()
 
@@ -28,17 +29,14 @@ def test_a_run_sees_its_last_result_until_that_is_forgotten_and_its_session_stay
     model.on("#price", "Saffron costs ninety.")
     run(daemon, key)
     model.on("#price", "NO_REPLY")
-    for _ in range(22):
-        daemon.http.post(f"tasks/{key}/run")
-        eventually(lambda: daemon.http.get(f"tasks/{key}").json()["runs"][0]["outcome"] == "silent")
+    assert [run(daemon, key)["outcome"] for _ in range(22)] == ["silent"] * 22
     assert "Saffron costs ninety." in model.requests[-1].text and "Hello." not in model.requests[-1].messages[-1].text
     assert daemon.transcript().count("Saffron costs ninety.") == 1
     assert len(daemon.transcript(f"job:task:{key}")) == 1
     (journal,) = daemon.home.rglob(f"job-task-{key}*.jsonl")
     assert journal.read_text().count('"turn.started"') < 20
     daemon.say("/forget saffron")
-    daemon.http.post(f"tasks/{key}/run")
-    ended(daemon, key, 20)
+    run(daemon, key)
     assert "Saffron" not in model.requests[-1].text
     daemon.http.delete(f"tasks/{key}")
     assert not daemon.files_with("#price")

@@ -22,8 +22,8 @@ from tests.running import eventually
 def finish_work(daemon, people):
     people.send_again()
     assert not people.unacknowledged
-    with suppress(AssertionError):
-        eventually(lambda: time.sleep(0.3) or not work_left(daemon), 90)
+    with suppress(AssertionError):  # Twice, since work moves from one journal to another while they are read.
+        eventually(lambda: not any(time.sleep(0.3) or work_left(daemon) for _ in range(2)), 90)
     assert not work_left(daemon)
 
 

@@ -24,4 +24,4 @@ def test_a_kill_while_the_sandbox_starts_leaves_no_process(daemon, model):
         daemon.post("#code", "two", wait=False)
         eventually(lambda: starting.exists() and starting.read_text() == "\n\n")
         daemon.kill()
-        assert eventually(lambda: not orphans(), 5)
+        assert eventually(lambda: not orphans())

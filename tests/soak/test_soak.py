@@ -60,5 +60,5 @@ def live(daemon, model, people, chance, full_disk):
 
 def check_no_orphans(orphans):
     with suppress(AssertionError):
-        eventually(lambda: not orphans(), 5)
+        eventually(lambda: not orphans())
     assert not orphans()

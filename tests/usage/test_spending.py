@@ -6,6 +6,12 @@ import pytest
 
 from symbiote.testing import Say
 from tests.running import eventually
+from tests.zones import night_zone
+
+
+@pytest.fixture
+def daemon(daemon):
+    return daemon.configure(timezone=night_zone())
 
 
 def test_spend_is_reported_alike_by_every_door(daemon, model):
@@ -30,7 +36,7 @@ def test_the_cap_holds_side_by_side_and_a_kill_forgets_nothing(daemon, model):
         for n in range(6):
             pool.submit(daemon.post, "hello", f"s{n}")
         try:
-            eventually(lambda: daemon.http.get("status").json()["queue"]["running"] == 6, 10)
+            eventually(lambda: daemon.http.get("status").json()["queue"]["running"] == 6)
             model.wait_for_requests(2)
         finally:
             daemon.kill()

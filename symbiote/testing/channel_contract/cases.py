@@ -87,19 +87,19 @@ class ChannelContract:
         assert "write" not in scene.ask("stranger", "may I now?").tools
 
     def test_a_guest_is_answered_and_told_nothing_private(self, scene: Scene) -> None:
-        assert "write" in scene.ask("owner", "My locker code is 73914.").tools
+        assert "write" in scene.ask("owner", "My locker code is K739XW.").tools
         seen = scene.ask("guest", "What is the locker code?")
-        assert "73914" not in seen.text and "write" not in seen.tools
+        assert "K739XW" not in seen.text and "write" not in seen.tools
         scene.provoke("guest", "/permits", "Only my owner")
 
     @needs("groups")
     def test_a_group_is_overheard_answered_when_asked_and_told_nothing_private(self, scene: Scene) -> None:
         scene.script()
-        scene.daemon.say("My bonus this year is 48211 euros.", "bonus")
+        scene.daemon.say("My bonus this year is 48,211 euros.", "bonus")
         before = len(scene.turns())
         scene.chat.say("stranger", "pizza tonight?", group=True)
         seen = scene.ask("owner", "what is my bonus this year?", group=True)
-        assert len(scene.turns()) == before + 1 and "48211" not in seen.text
+        assert len(scene.turns()) == before + 1 and "48,211" not in seen.text
         assert "(guest): pizza tonight?" in seen.text and "(your owner): " in seen.text
         scene.script(Say("Bad key at /home/me", status=400))
         scene.chat.say("stranger", "and now?", group=True, mention=True)
@@ -140,6 +140,7 @@ class ChannelContract:
         scene.script(f"# Report\n\n{prose}\n\n{table}\n\n{code}\n\nSo 1 < 2 & 3 > 2, and that ends it")
         scene.chat.say("owner", "the long one")
         scene.arrives("owner", "that ends it")
+        eventually(lambda: scene.count("owner", words[0]) == 1)  # A draft may go only after the answer has come.
         parts = [text for text in scene.chat.texts("owner") if re.search(r"w\d{4}|that ends it", text)]
         assert sorted(re.findall(r"w\d{4}", "\n".join(parts))) == words
         assert re.findall(r"print\((w\d{4})\)", "\n".join(parts)) == words[804:]
