@@ -121,14 +121,14 @@ class Catalog:
 
     def find(self, ids: Iterable[int]) -> dict[int, int]:
         """Keys by the digests of ids."""
-        return dict(self._db.execute(f"SELECT id, key FROM rows WHERE id IN {EACH}", (str(list(ids)),)))
+        return dict(self._select("rows.id, rows.key", "rows", "id", ids))
 
     def entries(self, keys: Collection[int]) -> list[Entry]:
         if len(self._entries) > CACHED_ENTRIES:
             self._entries.clear()
         held = self._entries
         if missing := [key for key in keys if key not in held]:
-            for row in self._db.execute(f"SELECT * FROM rows WHERE key IN {EACH}", (str(missing),)):
+            for row in self._select("rows.*", "rows", "key", missing):
                 held[row[0]] = Entry(Row._make(row))
         return [held[key] for key in keys if key in held]
 
@@ -155,7 +155,7 @@ class Catalog:
             filed = [term ^ audience for term in total]
             if missing := [each for each in filed if each not in saved]:
                 saved.update(dict.fromkeys(missing, 0))
-                saved.update(self._db.execute(f"SELECT term, n FROM counts WHERE term IN {EACH}", (str(missing),)))
+                saved.update(self._select("term, n", "counts", "term", missing))
             for term, each in zip(total, filed, strict=True):
                 total[term] += saved[each] + unsaved(each, 0)
         return total
@@ -177,6 +177,11 @@ class Catalog:
 
     def is_sound(self) -> bool:
         return bool(self._db.execute("PRAGMA quick_check").fetchone() == ("ok",))
+
+    def _select(self, columns: str, table: str, by: str, values: Iterable[int]) -> sqlite3.Cursor:
+        """A join takes half the time of `IN`, which first makes a table of the list."""
+        select = f"SELECT {columns} FROM json_each(?) CROSS JOIN {table} ON {table}.{by} = value"
+        return self._db.execute(select, (str(list(values)),))
 
 
 def _counted(row: Row) -> list[int]:

@@ -143,12 +143,11 @@ async def test_the_index_is_only_a_copy_of_the_log(tmp_path):
         assert not files_with(tmp_path, "quokka")
 
 
-async def test_a_fact_is_found_among_more_than_are_held_in_memory_and_past_its_repeats(store, monkeypatch):
-    monkeypatch.setattr("symbiote.memory.facts.vectors.SHORTLIST", 400)
-    await store.add(said("I hate jazz.", *(f"I own parcel {number}." for number in range(1200))))
+async def test_a_fact_is_found_among_more_than_are_held_in_memory_and_past_its_repeats(store):
+    await store.add(said("I hate jazz.", *(f"I own parcel {number}." for number in range(2000))))
     await store.facts.current("owner")
     for number in range(150):
         await store.add([replace(said("I love piano music.")[0], id=f"again-{number}")])
         await relevant(store, "Suggest some music")
     assert set((await relevant(store, "Suggest some music"))[:2]) == {"I hate jazz.", "I love piano music."}
-    assert len(await current(store)) == 1202
+    assert len(await current(store)) == 2002

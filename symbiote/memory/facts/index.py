@@ -183,6 +183,10 @@ class FactIndex:
             WHERE audience = ? AND current.seq > ? ORDER BY current.seq"""
         return self._db.execute(select, (model, audience, after))
 
+    def stored_vectors(self, model: int, seqs: Collection[int]) -> dict[int, bytes]:
+        select = f"SELECT seq, vector FROM vectors WHERE seq IN {EACH} AND model = ?"
+        return dict(self._db.execute(select, (*_list(seqs), model)))
+
     def keep_vectors(self, model: int, vectors: Mapping[int, bytes]) -> None:
         """That of a fact which has been forgotten meanwhile is not kept."""
         insert = "REPLACE INTO vectors SELECT seq, ?, ? FROM facts WHERE seq = ?"

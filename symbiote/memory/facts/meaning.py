@@ -49,16 +49,19 @@ class Meaning:
             elif missing != 0:
                 self._task = asyncio.create_task(self._fill(view))
                 await asyncio.wait([self._task], timeout=PATIENCE)
-        if not view.vectors:
-            return []
-        if view.vectors.model is self._static:
-            return view.vectors.nearest(query, DEPTH)
-        return await asyncio.to_thread(view.vectors.nearest, query, DEPTH)
+        return await self._search(view.vectors, query) if view.vectors else []
 
     async def close(self) -> None:
         if self._task:
             self._task.cancel()
             await asyncio.wait([self._task])
+
+    async def _search(self, vectors: "Vectors", query: str) -> list[tuple[int, float]]:
+        encode = vectors.model.encode
+        wanted = encode(query) if vectors.model is self._static else await asyncio.to_thread(encode, query)
+        older = vectors.shortlist(wanted)
+        stored = await self._table.use(lambda index: index.stored_vectors(vectors.model_id, older)) if older else {}
+        return vectors.nearest(wanted, stored, DEPTH)
 
     async def _fill(self, view: View) -> None:
         try:

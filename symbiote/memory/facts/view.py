@@ -46,7 +46,7 @@ class View:
         """These have become current, in this order, and those are current no longer."""
         self.newest = fresh[-1].seq if fresh else self.newest
         if self._all is not None:
-            rows = [row for row in (*self._all, *fresh) if row.key not in gone]
+            rows = [row for row in (*self._all, *fresh) if row.key not in gone] if gone else [*self._all, *fresh]
             self._all = rows if len(rows) <= FEW else None
         if gone:
             self._changes = [pair for pair in self._changes if pair[0].key not in gone]
