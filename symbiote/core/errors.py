@@ -35,3 +35,17 @@ class TooLarge(Invalid):
 
 class Stopping(SymbioteError):
     """The daemon is going down."""
+
+
+class DiskErrors:
+    """In its block an OSError becomes a StorageError, whose text has the cause in place of `{}`."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, OSError):
+            raise StorageError(self._text.format(error.strerror)) from error

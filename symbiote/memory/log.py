@@ -1,13 +1,11 @@
 """The truth: what the lines of memory's log hold, which is records and their use."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
 from pydantic import TypeAdapter
 
-from symbiote.core.errors import StorageError
+from symbiote.core.errors import DiskErrors
 from symbiote.core.memory import Record
 
 FOLDER = "memory"
@@ -47,9 +45,5 @@ def decode(line: bytes) -> Line | None:
         return None
 
 
-@contextmanager
-def writing() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StorageError(f"Memory cannot use its disk: {error.strerror}. Check the space and the rights.") from error
+def writing() -> DiskErrors:
+    return DiskErrors("Memory cannot use its disk: {}. Check the space and the rights.")

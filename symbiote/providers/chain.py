@@ -92,7 +92,8 @@ class Chain:
         backoff = Backoff(FIRST_PAUSE, LONGEST_PAUSE, jitter=0.3)
         for retry in range(1 if request.optional else 1 + RETRIES):
             pause = backoff.next() if retry else 0
-            await asyncio.sleep(pause)
+            if pause:
+                await asyncio.sleep(pause)
             for at, link in enumerate(order):
                 in_time = _deadline(link, failed_at, request) if failed_at else time.monotonic() + PATIENCE
                 if max(link.not_before, time.monotonic()) <= in_time:

@@ -1,7 +1,6 @@
 """One event to one line of JSON, and back."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 import pydantic_core
@@ -27,10 +26,12 @@ def as_stored(text: str) -> bytes:
 
 def encode(event: E, redact: Redactor) -> tuple[E, bytes]:
     """The line, and the event as that line holds it, so that what runs is what a restart would read."""
-    with suppress(pydantic_core.PydanticSerializationError):  # It holds half of a surrogate pair.
+    try:
         text = (line := to_json(event)).decode()
         if redact(text) == text:
             return event, line + b"\n"
+    except pydantic_core.PydanticSerializationError:
+        pass  # It holds half of a surrogate pair.
     fields = json.loads(json.dumps(event, default=vars, ensure_ascii=False))
     event = adapter(type(event)).validate_python(_cleaned(fields, redact))
     return event, to_json(event) + b"\n"

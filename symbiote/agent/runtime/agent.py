@@ -140,7 +140,7 @@ class Agent:
             if message.traits.starts_turn and not (answer or command or self._may_act(message)):
                 answer = NOT_ADMITTED
             queues = message.traits.starts_turn and command not in ("stop", "status")
-            if queues and self.backlog(message.priority) >= self._settings.max_queued:
+            if queues and self._is_full(message.priority):
                 raise Busy("Too many messages are waiting, so this one was not taken. Try again soon, or send /stop.")
             if message.by_person and not (command == "stop" and state.turn):
                 self.pace(message.sender)
@@ -197,7 +197,7 @@ class Agent:
             yield ev.Delta("")
             yield reply
             return
-        with session.watch() as feed:
+        with session.watch(replies_only=not streamed) as feed:
             known = session.outcome(message_id)
             ours = message_id in session.state.outcomes and message_id not in session.state.waiting
             so_far = session.draft if ours and not known else ""
@@ -292,13 +292,16 @@ class Agent:
 
     def backlog(self, priority: Priority = Priority.BACKGROUND) -> int:
         """Unanswered messages at least this urgent, so that guests cannot crowd out the owner."""
-        count = 0
-        for session in self.loaded.values():
-            if session.state.waiting:
-                count += sum(each.message.priority <= priority for each in session.state.waiting.values())
-            if session.state.turn:
-                count += sum(each.priority <= priority for each in session.state.turn.messages)
-        return count
+        return sum(message.priority <= priority for message in self._unanswered())
+
+    def _is_full(self, priority: Priority) -> bool:
+        most = self._settings.max_queued
+        return len(self._unanswered()) >= most and self.backlog(priority) >= most
+
+    def _unanswered(self) -> list[Inbound]:
+        states = [session.state for session in self.loaded.values()]
+        waiting = [each.message for state in states for each in state.waiting.values()]
+        return waiting + [message for state in states if state.turn for message in state.turn.messages]
 
     async def _keep_house(self, chores: Sequence[Chore]) -> None:
         """Recover in the background, so that a start takes the same time however much there is; then archive."""

@@ -18,11 +18,11 @@ TASKS = {
 }  # fmt: skip
 WEIGHTS = {"review": 3.0, "chat": 0.3}  # "Hi, review this Python code" is a review.
 _TASK_OF = {word: task for task, (_, words) in TASKS.items() for word in words.split()}
+_TASK_OF |= {f"{word}s": task for word, task in _TASK_OF.items() if len(word) > 2}
 
 
 def temperature(text: str) -> float:
     scores: dict[str, float] = {}
-    for word in re.findall(r"[a-z]+", text[:1000].lower()):
-        if task := _TASK_OF.get(word) or (len(word) > 3 and _TASK_OF.get(word.removesuffix("s"))):
-            scores[task] = scores.get(task, 0) + WEIGHTS.get(task, 1)
+    for task in filter(None, map(_TASK_OF.get, re.findall(r"[a-z]+", text[:1000].lower()))):
+        scores[task] = scores.get(task, 0) + WEIGHTS.get(task, 1)
     return TASKS[max(scores, key=scores.__getitem__)][0] if scores else UNKNOWN

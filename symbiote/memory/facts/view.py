@@ -1,7 +1,6 @@
 """Which of an audience's facts the model is shown. Only a bounded number of them are held in memory."""
 
 import heapq
-import time
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
@@ -21,8 +20,8 @@ if TYPE_CHECKING:
 MOST_IN_PROFILE, MOST_CHANGES, FEW = 40, 200, 300
 MOST_MISFITS = 3
 """When so many facts have been too long for the room that is left, it counts as full."""
-LINE = 16
-"""The characters around a fact's text in the profile."""
+LINE, LABEL = 16, 28
+"""The characters around a fact's text in the profile, and with a message."""
 LOOSELY, FAIRLY, CLOSELY = 0.04, 0.2, 0.4
 """The cosines that facts need. The last is for a secret, and for a message whose answer is the same whoever asks."""
 EVERYDAY = english.STOP.union(english.COMMON, english.SMALL_TALK)
@@ -38,8 +37,7 @@ class View:
         self._all = newest if len(newest) <= FEW else None
         self._ranking = index.mark(Ranking, audience)
         self._subject = lru_cache(500)(_subject)  # It goes with the view, so that nothing forgotten stays in it.
-        self._changes: list[tuple[Kept, set[str]]] = []
-        self._note_changes(reversed(index.newest_changes(audience, MOST_CHANGES)))
+        self._note_changes(index.newest_changes(audience, MOST_CHANGES)[::-1])
         self._leading = self._leaders(self._weightiest(index))
 
     def take(self, index: FactIndex, fresh: Sequence[Kept], gone: Collection[str]) -> None:
@@ -48,9 +46,8 @@ class View:
         if self._all is not None:
             rows = [row for row in (*self._all, *fresh) if row.key not in gone] if gone else [*self._all, *fresh]
             self._all = rows if len(rows) <= FEW else None
-        if gone:
-            self._changes = [pair for pair in self._changes if pair[0].key not in gone]
-        self._note_changes(row for row in fresh if row.change)
+        if gone or any(row.change for row in fresh):
+            self._note_changes([row for row in (*self._changes, *fresh) if row.change and row.key not in gone])
         if gone and any(row.key in gone for row in self._leading):
             self._leading = self._leaders(self._weightiest(index))
         elif any(row.weight != OTHER for row in fresh):
@@ -80,17 +77,16 @@ class View:
         characters: int,
     ) -> list[Fact]:
         chosen: dict[str, Fact] = {}
-        now, misfits = time.time(), 0
+        misfits = 0
         for row in self._candidates(index, query, nearest, profile):
-            group = [
-                each.fact
-                for each in self._with_changes(row)
-                if each.key not in chosen and not is_shown(each.fact, profile, known)
-            ]
-            size = sum(len(fact.text) + len(fact.label(now)) + 4 for fact in group)
+            group, size = {}, 0
+            for each in self._with_changes(row):
+                if each.key not in chosen and not is_shown(fact := each.fact, profile, known):
+                    group[fact.id] = fact
+                    size += len(fact.text) + LABEL + (len(f" by {fact.speaker}") if fact.speaker else 0)
             if size <= characters:
                 characters -= size
-                chosen |= {fact.id: fact for fact in group}
+                chosen |= group
             elif (misfits := misfits + 1) == MOST_MISFITS:
                 break
         return list(chosen.values())
@@ -115,16 +111,20 @@ class View:
 
     def _with_changes(self, row: Kept) -> list[Kept]:
         """A fact never goes without the latest changes that may outdate it."""
-        if not self._changes:
-            return [row]
-        subject = self._subject(row.fact.text, row.topics)
-        later = [each for each, about in self._changes if not about.isdisjoint(subject) and each.fact.at > row.fact.at]
-        changes = [each for each in later if row.fact.secret or not each.fact.secret]
-        return [*changes[-2:], row]
+        fact, later = row.fact, dict[int, Kept]()
+        for word in self._subject(fact.text, row.topics) & self._changes_about.keys():
+            for each in self._changes_about[word]:
+                if each.fact.at > fact.at and (fact.secret or not each.fact.secret):
+                    later[each.seq] = each
+        return [*map(later.__getitem__, sorted(later)[-2:]), row] if later else [row]
 
-    def _note_changes(self, rows: Iterable[Kept]) -> None:
-        self._changes += [(row, self._subject(row.fact.text, row.topics)) for row in rows]
-        del self._changes[:-MOST_CHANGES]
+    def _note_changes(self, rows: list[Kept]) -> None:
+        """The oldest first."""
+        self._changes = rows[-MOST_CHANGES:]
+        self._changes_about: dict[str, list[Kept]] = {}
+        for row in self._changes:
+            for word in self._subject(row.fact.text, row.topics):
+                self._changes_about.setdefault(word, []).append(row)
 
     def _weightiest(self, index: FactIndex) -> list[Kept]:
         ranking = self._ranking or Ranking(self.audience, ())

@@ -4,12 +4,12 @@ import json
 import mmap
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from symbiote.config.files import sync_folder
-from symbiote.core.errors import StorageError
+from symbiote.core.errors import DiskErrors, StorageError
 from symbiote.storage.format import FORMAT, header_in
 
 SUFFIX, DAMAGED = ".jsonl", ".damaged"
@@ -64,9 +64,5 @@ def make_folder(folder: Path) -> None:
         sync_folder(folder.parent)
 
 
-@contextmanager
-def writing() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StorageError(f"Symbiote cannot write to its disk: {error.strerror}. Free some space.") from error
+def writing() -> DiskErrors:
+    return DiskErrors("Symbiote cannot write to its disk: {}. Free some space.")
