@@ -18,7 +18,7 @@ Span = tuple[float, float]
 
 def spans(text: str, now: float) -> list[Span]:
     """Starts and ends, for lower-case text. A month with no year is that month in each of the last ten years."""
-    if found := _ISO.search(text):
+    if "-" in text and (found := _ISO.search(text)):
         return _span(*map(int, found.groups()))
     for found in _WRITTEN.finditer(text) if any(map(text.__contains__, _MONTHS)) else ():
         before, month, after, year = found.groups()
@@ -27,7 +27,7 @@ def spans(text: str, now: float) -> list[Span]:
         this_year = datetime.fromtimestamp(now, UTC).year
         years = [int(year)] if year else range(this_year, this_year - 10, -1)
         return [span for each in years for span in _span(each, _MONTHS[month], int(before or after or 0))]
-    if found := _IN_YEAR.search(text):
+    if ("19" in text or "20" in text) and (found := _IN_YEAR.search(text)):
         return [(_span(int(found[1]), 1, 0)[0][0], _span(int(found[1]), 12, 0)[0][1])]
     return [(now - start * DAY, now - end * DAY) for words, (start, end) in _DAYS_AGO.items() if words in text]
 

@@ -63,8 +63,10 @@ class Gate:
 
     def relevance(self, entry: Entry) -> float:
         """From 0 to 1, where 0 is not relevant."""
-        shared = self._terms.intersection(entry.counts)
-        return max([self._relevance(entry, shared, total, words) for total, words in self._sought])
+        shared, best = self._terms.intersection(entry.counts), 0.0
+        for total, words in self._sought:
+            best = max(best, self._relevance(entry, shared, total, words))
+        return best
 
     def _relevance(self, entry: Entry, shared: set[int], total: float, words: list[tuple[Word, float]]) -> float:
         evidence, strong, owned = 0.0, 0, False

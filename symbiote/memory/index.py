@@ -4,7 +4,7 @@ import logging
 import shutil
 import sqlite3
 from collections.abc import Collection, Sequence
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 
 from symbiote.core.memory import GROUPS, Record
@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 
 VERSION = 3
 """Raise it when terms, traits or tables change: every index then rebuilds."""
-BATCH, RECENT = 20_000, 100
+BATCH = 20_000
+RECENT_BYTES = 250_000
 
 
 class Damaged(ValueError):
@@ -109,7 +110,7 @@ class Index:
                 self._recent[key] = line, end
                 self._follow(key, line)
             self.cursor = self.log.size
-            for key in list(islice(self._recent, max(0, len(self._recent) - RECENT))):
+            for key in list(takewhile(lambda key: key < self.cursor - RECENT_BYTES, self._recent)):
                 del self._recent[key]
 
     def page(self, cursor: int, limit: int) -> Page:
@@ -137,7 +138,9 @@ class Index:
         self.catalog.commit(self.cursor, self._seal())
 
     def record(self, key: int) -> Record:
-        found = self._recent[key][0] if key in self._recent else decode(self.log.line(key))
+        if key in self._recent and isinstance(recent := self._recent[key][0], Record):
+            return recent
+        found = decode(self.log.line(key))
         if not isinstance(found, Record) or [each.row.id for each in self.catalog.entries([key])] != [digest(found.id)]:
             raise Damaged("a record is not where the index says")
         return found

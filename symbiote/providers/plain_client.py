@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator, Mapping
+from functools import lru_cache
 from ssl import SSLContext
 
 import aiohttp
@@ -42,8 +43,7 @@ class PlainClient:
 
     async def post(self, base_url: str, path: str, content: bytes, key: str, headers: Mapping[str, str]) -> Stream:
         """Raises ProviderError if the service cannot be reached, or refuses."""
-        base = URL(base_url)
-        url = base.with_path(base.path.rstrip("/") + path, keep_query=True)
+        url = _joined(base_url, path)
         if key and not (url.user or url.password):  # A login in the address takes the same header.
             headers = {**headers, "Authorization": f"Bearer {key}"}
         try:
@@ -75,6 +75,12 @@ class PlainClient:
                 ),
             )
         return self._session
+
+
+@lru_cache
+def _joined(base_url: str, path: str) -> URL:
+    base = URL(base_url)
+    return base.with_path(base.path.rstrip("/") + path, keep_query=True)
 
 
 def _complaint(text: str) -> str:

@@ -16,7 +16,8 @@ _adapters: dict[type[Event], TypeAdapter[Any]] = {}
 
 
 def to_json(event: Event) -> bytes:
-    return b'{"type":"%b",%b' % (event.name.encode(), adapter(type(event)).dump_json(event, warnings=False)[1:])
+    fields = adapter(type(event)).serializer.to_json(event, warnings=False)
+    return b'{"type":"%b",%b' % (event.name.encode(), fields[1:])
 
 
 def as_stored(text: str) -> bytes:

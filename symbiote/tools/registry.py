@@ -97,6 +97,7 @@ class Toolbox:
         self.sources = list(sources)
         self._merged: list[Mapping[str, Tool]] = []
         self._offers: dict[frozenset[str] | None, tuple[ToolSpec, ...]] = {}
+        self._index = self._list_deferred()
 
     def adopt(self, other: "Toolbox") -> None:
         """In place, so that a running turn, or running code, has its next call judged by the new settings."""
@@ -106,7 +107,7 @@ class Toolbox:
             other._fixed,
             other.sources,
         )
-        self._merged, self._offers = [], {}
+        self._merged, self._offers, self._index = [], {}, other._index
 
     def all(self, sender: Person = OWNER) -> list[Tool]:
         """The tools that this person may use."""
@@ -126,8 +127,9 @@ class Toolbox:
 
     def index(self, sender: Person) -> str:
         """The tools that are not offered, named for the system prompt. No server's state changes a byte of it."""
-        if not self._defers(sender):
-            return ""
+        return self._index if self._defers(sender) else ""
+
+    def _list_deferred(self) -> str:
         others = ", ".join(sorted(self._fixed.keys() - ALWAYS))
         servers = ", ".join(each.prefix for each in self.sources)
         lines = [

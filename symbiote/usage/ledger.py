@@ -98,7 +98,8 @@ class Ledger:
             counted = final.usage.input_tokens if reported else 0
             if chat.length:
                 self._bounds.remember(tariff, request, chat, counted)
-            self._settle(replace(final, messages=chat.mark if counted and chat.length > 1 else "", at=time.time()))
+            final.messages, final.at = chat.mark if counted and chat.length > 1 else "", time.time()
+            self._settle(final)
 
         hold = _Hold(spent, rate, most_input, book, own_price=tariff.price is not None)
         if spent.usd:

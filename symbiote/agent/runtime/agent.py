@@ -140,7 +140,7 @@ class Agent:
             if message.traits.starts_turn and not (answer or command or self._may_act(message)):
                 answer = NOT_ADMITTED
             queues = message.traits.starts_turn and command not in ("stop", "status")
-            if queues and self._is_full(message.priority):
+            if queues and self.backlog(message.priority) >= self._settings.max_queued:
                 raise Busy("Too many messages are waiting, so this one was not taken. Try again soon, or send /stop.")
             if message.by_person and not (command == "stop" and state.turn):
                 self.pace(message.sender)
@@ -292,16 +292,13 @@ class Agent:
 
     def backlog(self, priority: Priority = Priority.BACKGROUND) -> int:
         """Unanswered messages at least this urgent, so that guests cannot crowd out the owner."""
-        return sum(message.priority <= priority for message in self._unanswered())
-
-    def _is_full(self, priority: Priority) -> bool:
-        most = self._settings.max_queued
-        return len(self._unanswered()) >= most and self.backlog(priority) >= most
-
-    def _unanswered(self) -> list[Inbound]:
-        states = [session.state for session in self.loaded.values()]
-        waiting = [each.message for state in states for each in state.waiting.values()]
-        return waiting + [message for state in states if state.turn for message in state.turn.messages]
+        count = 0
+        for session in self.loaded.values():
+            for each in session.state.waiting.values():
+                count += each.message.priority <= priority
+            for message in session.state.turn.messages if session.state.turn else ():
+                count += message.priority <= priority
+        return count
 
     async def _keep_house(self, chores: Sequence[Chore]) -> None:
         """Recover in the background, so that a start takes the same time however much there is; then archive."""

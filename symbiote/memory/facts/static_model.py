@@ -4,6 +4,7 @@ Loading them through the library would hold the whole table and a tokenizer, whi
 """
 
 import json
+import math
 import re
 import threading
 import weakref
@@ -42,14 +43,14 @@ class StaticModel:
         config = path_of(TOKENIZER).read_bytes()
         vocabulary = config[config.index(b"{", config.index(b'"vocab"')) : config.rindex(b'"merges"')]
         self._ids: dict[str, int] = json.loads(vocabulary.rstrip().removesuffix(b","))
-        self._tokens, self._row = lru_cache(8192)(self.tokens), lru_cache(2048)(self._read)
+        self._tokens, self._row = lru_cache(4096)(self.tokens), lru_cache(1024)(self._read)
 
     def encode(self, text: str) -> NDArray[np.float32]:
         """Of length one, or zero if the text has no telling word."""
         words = re.findall(r"\w{1,30}", text[: MOST_WORDS * 20].lower())[:MOST_WORDS]
         rows = b"".join([self._row(token) for word in words if word not in EMPTY for token in self._tokens(word)])
-        total: NDArray[np.float32] = np.frombuffer(rows, "<f2").reshape(-1, WIDTH).astype(np.float32).sum(axis=0)
-        return total / np.float32(np.linalg.norm(total) or 1)
+        total: NDArray[np.float32] = np.add.reduce(np.frombuffer(rows, np.float32).reshape(-1, WIDTH))
+        return total / (math.sqrt(total.dot(total)) or 1)
 
     def tokens(self, word: str) -> list[int]:
         """Byte-pair encoding. The vocabulary lists its pieces in the order in which they are merged."""
@@ -65,4 +66,4 @@ class StaticModel:
     def _read(self, token: int) -> bytes:
         with self._seeking:
             self._weights.seek(self._start + token * WIDTH * 2)
-            return self._weights.read(WIDTH * 2)
+            return np.frombuffer(self._weights.read(WIDTH * 2), "<f2").astype(np.float32).tobytes()

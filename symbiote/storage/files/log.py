@@ -95,22 +95,24 @@ class FileLog:
             self.durability.check(events)
             if not self._loaded:
                 self.load()
-            now = round(time.time(), 3)
+            now, encoded = round(time.time(), 3), []
             for seq, event in enumerate(events, self.seq + 1):
                 event.seq, event.at = seq, now
-            encoded = [encode(event, self.redact) for event in events]
-            self._move(archived=False)
+                encoded.append(encode(event, self.redact))
+            if self.archived:
+                self._move(archived=False)
+            path = self.path
             if not self.seq:
-                jsonl.make_folder(self.path.parent)
-            descriptor = self._file.descriptor(self.path)
+                jsonl.make_folder(path.parent)
+            descriptor = self._file.descriptor(path)
             try:
                 start = os.lseek(descriptor, 0, os.SEEK_END)
                 data = (b"" if start else HEADER) + b"".join([line for _, line in encoded])
                 jsonl.append(descriptor, start, data)
             finally:
                 self._file.release()
-            self.durability.appended(self.path, start, data)
-        self._accepting = self._accepting or any(isinstance(event, Accepted) for event in events)
+            self.durability.appended(path, start, data)
+        self._accepting = self._accepting or Accepted in map(type, events)
         self.seq += len(events)
         if self._meanwhile is not None:
             self._meanwhile += encoded
