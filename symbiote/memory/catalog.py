@@ -13,12 +13,13 @@ from symbiote.memory.entry import LENGTH, RECORDS, Entry, Row
 from symbiote.memory.log import Use, Verdict
 from symbiote.memory.retention import fading, is_lasting
 
-CACHED_ENTRIES, CACHED_COUNTS = 2_500, 25_000
+CACHED_ENTRIES, CACHED_COUNTS = 1_500, 8_000
 WORKING = 3600
 """Seconds for which talk counts as part of the present session."""
 _SCHEMA = """
 PRAGMA secure_delete = ON;
-PRAGMA cache_size = -3000;
+PRAGMA cache_size = -1000;
+PRAGMA cache_spill = 750;
 CREATE TABLE IF NOT EXISTS rows (key INTEGER PRIMARY KEY, id INTEGER UNIQUE, audience, thread, position, source, at,
     seq, traits, terms, marks, uses, last_used, votes);
 CREATE INDEX IF NOT EXISTS by_thread ON rows (thread, position);

@@ -57,7 +57,7 @@ def language_of(words: Iterable[str]) -> str:
     return best if votes.count(best) >= 2 else "english"
 
 
-@lru_cache(10_000)
+@lru_cache(4096)
 def term(word: str, language: str = "english") -> int:
     """Zero for a stop word."""
     if not word.isascii():
@@ -79,7 +79,7 @@ def terms(text: str) -> list[int]:
     return [found for word in words if (found := term(word, language))]
 
 
-@lru_cache(10_000)
+@lru_cache(4096)
 def _stop_word_in(word: str) -> tuple[str, ...]:
     if len(word) > 7 or _stop_filter(*LANGUAGES[1:]).analyze(word):  # Most are none, and one look shows it.
         return ("english",) if word in STOP else ()

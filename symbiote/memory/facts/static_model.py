@@ -43,7 +43,7 @@ class StaticModel:
         config = path_of(TOKENIZER).read_bytes()
         vocabulary = config[config.index(b"{", config.index(b'"vocab"')) : config.rindex(b'"merges"')]
         self._ids: dict[str, int] = json.loads(vocabulary.rstrip().removesuffix(b","))
-        self._tokens, self._row = lru_cache(4096)(self.tokens), lru_cache(1024)(self._read)
+        self._tokens, self._row = lru_cache(2048)(self.tokens), lru_cache(1024)(self._read)
 
     def encode(self, text: str) -> NDArray[np.float32]:
         """Of length one, or zero if the text has no telling word."""
