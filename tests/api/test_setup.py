@@ -3,7 +3,7 @@ import stat
 
 from symbiote.testing import ModelServer
 
-KEY = "sk-it's#a-key-$HOME-7f31"
+KEY = "sk-it's#a-key-$HOME-7q31"
 
 
 def choice(model, type="openai-compatible", **more):
@@ -36,7 +36,7 @@ def test_a_key_is_tested_saved_and_never_shown(daemon, model):
     assert daemon.http.post("setup", json=choice(model, apiKey=KEY)).status_code == 409
     assert daemon.kill().start().say("And after a restart?") == "Noted."
     shown = [saved.text, settings.read_text("utf-8"), *(daemon.http.get(path).text for path in ("setup", "status"))]
-    assert "7f31" not in "".join(shown) and not daemon.files_with(KEY)
+    assert "7q31" not in "".join(shown) and not daemon.files_with(KEY)
     assert stat.S_IMODE(env.stat().st_mode) == 0o600 and json.loads(settings.read_bytes())["name"] == "Ada"
     assert not daemon.http.get("me").json()["needsSetup"] and not daemon.http.get("setup").json()["canChoose"]
 
