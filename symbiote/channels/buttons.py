@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from symbiote.core.channels import Outgoing
+
 PRESS = re.compile(r"/approve \S+( always| task)?|/deny \S+")
 
 
@@ -12,11 +14,12 @@ class Choice(NamedTuple):
     """The button's payload. It names the call, so a late press cannot decide another."""
 
 
-def choices(approval: str, for_job: bool = False) -> list[Choice]:
+def choices(question: Outgoing) -> list[Choice]:
+    approval = question.approval
     return [
         Choice("Approve", f"/approve {approval}"),
-        *([Choice("For this task", f"/approve {approval} task")] if for_job else []),
-        Choice("Always", f"/approve {approval} always"),
+        *([Choice("For this task", f"/approve {approval} task")] if question.for_job else []),
+        *([] if question.once_only else [Choice("Always", f"/approve {approval} always")]),
         Choice("Deny", f"/deny {approval}"),
     ]
 

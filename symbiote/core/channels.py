@@ -41,6 +41,8 @@ class Outgoing:
     """The id of the approval that the text asks for."""
     for_job: bool = False
     """That approval can be given for a task."""
+    once_only: bool = False
+    """That approval cannot be given for later calls."""
     spoken: bool = False
     """It answers a voice note."""
 

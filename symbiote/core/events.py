@@ -251,6 +251,8 @@ class ReplyQueued(Event, name="reply.queued"):
     """The approval that it asks the owner for, so that a channel can offer buttons."""
     for_job: bool = False
     """That approval can be given for a task."""
+    once_only: bool = False
+    """That approval cannot be given for later calls."""
     spoken: bool = False
     untrusted: bool = False
     """It was written in a tainted context."""

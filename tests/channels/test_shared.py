@@ -3,12 +3,16 @@ import pytest
 from symbiote.channels import sent
 from symbiote.channels.buttons import choices, is_choice
 from symbiote.config.home import Home
+from symbiote.core.channels import Outgoing
 from symbiote.core.commands import COMMANDS
+from symbiote.core.people import Chat
 from symbiote.storage import open_storage
 
 
 def test_every_button_holds_a_choice():
-    assert all(is_choice(each.command) for each in choices("call_1"))
+    assert all(
+        is_choice(each.command) for each in choices(Outgoing(id="a", chat=Chat("any", "1"), text="", approval="call_1"))
+    )
 
 
 @pytest.mark.parametrize("payload", ["", "/approve", "/approve always", "/deny a always", "/approve a\n", "/forget a"])

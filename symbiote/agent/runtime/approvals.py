@@ -57,7 +57,7 @@ class Approvals:
         if unread or not here:  # Told first: after a crash in between, the owner is asked again rather than never.
             job = self._job(session)
             text = question(asked, sources, f" in the chat {session.id}", job)
-            self.home.tell(text, asked.call_id, for_job=bool(job and asked.widens))
+            self.home.tell(text, asked.call_id, for_job=bool(job and asked.widens), once_only=not asked.widens)
         text = "That needs my owner's approval. I have asked." if asker else ""
         if here:
             text = question(asked, sources, "")
@@ -68,6 +68,7 @@ class Approvals:
             answers,
             "awaiting_approval",
             approval=asked.call_id if here else "",
+            once_only=not asked.widens,
             untrusted=session.state.tainted,
         )
         session.record(asked, reply)

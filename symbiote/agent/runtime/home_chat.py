@@ -37,12 +37,14 @@ class HomeChat:
             agent.owner_last_wrote = self._latest(in_person=True)
         return self._open(agent.owner_last_wrote)
 
-    def tell(self, text: str, approval: str = "", for_job: bool = False) -> None:
+    def tell(self, text: str, approval: str = "", for_job: bool = False, once_only: bool = False) -> None:
         log.warning("%s", f"The call {approval} waits for approval: see `symbiote approvals`." if approval else text)
         try:
             if (session := self.session()) and session.state.first:
                 chat = session.state.first.chat
-                session.record(ReplyQueued(text, chat, approval=approval, for_job=for_job, notice="message"))
+                session.record(
+                    ReplyQueued(text, chat, approval=approval, for_job=for_job, once_only=once_only, notice="message")
+                )
                 self._agent.runner.wake(session)
         except StorageError as error:
             log.error("The owner could not be told: %s", error)

@@ -114,6 +114,7 @@ class Outbox:
                     draft=key,
                     approval=reply.approval,
                     for_job=reply.for_job,
+                    once_only=reply.once_only,
                     spoken=reply.spoken,
                 )
                 await self._send(session, reply, message)

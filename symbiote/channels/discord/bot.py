@@ -134,9 +134,9 @@ class Bot(discord.Client):
                 return
             if interaction.type is not discord.InteractionType.component:
                 await interaction.response.send_message(f"`{text.split()[0]}`", ephemeral=True)
-            elif str(user.id) in self._settings.owners and not text.endswith(" always"):
+            elif str(user.id) in self._settings.owners:
                 await interaction.response.edit_message(view=None)
-            else:  # The call may still wait: not every call can be allowed always.
+            else:
                 await interaction.response.defer()
         finally:
             await heard

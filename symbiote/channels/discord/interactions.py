@@ -5,6 +5,7 @@ from typing import Any
 import discord
 
 from symbiote.channels.buttons import choices, is_choice
+from symbiote.core.channels import Outgoing
 from symbiote.core.commands import COMMANDS
 
 ARGUMENT = {"type": 3, "name": "text", "description": "What follows the command", "required": False}
@@ -13,8 +14,8 @@ LONGEST_CUSTOM_ID = 100
 STYLES = {"Approve": discord.ButtonStyle.success, "Deny": discord.ButtonStyle.danger}
 
 
-def buttons(approval: str, for_job: bool) -> list[dict[str, Any]]:
-    offered = choices(approval, for_job)
+def buttons(question: Outgoing) -> list[dict[str, Any]]:
+    offered = choices(question)
     if any(len(each.command) > LONGEST_CUSTOM_ID for each in offered):
         return []
     row = [

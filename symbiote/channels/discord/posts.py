@@ -67,7 +67,7 @@ class Posts:
         texts = await asyncio.to_thread(DiscordRenderer().parts, message.text)
         parts: list[tuple[Body, File | None]] = [({"content": text}, None) for text in texts]
         if parts and message.approval:
-            parts[-1][0]["components"] = buttons(message.approval, message.for_job)
+            parts[-1][0]["components"] = buttons(message)
         parts += [({}, file) for file in message.files]
         if not parts:
             raise Undeliverable("Discord takes no empty message.")

@@ -4,17 +4,17 @@ from symbiote.channels.buttons import choices, is_choice
 from symbiote.channels.slack.api import Api, Refused
 from symbiote.channels.slack.directory import Directory
 from symbiote.channels.slack.places import Json, Place
-from symbiote.core.channels import Inbox, Incoming
+from symbiote.core.channels import Inbox, Incoming, Outgoing
 from symbiote.core.commands import COMMANDS
 
 STYLES = {"Approve": {"style": "primary"}, "Deny": {"style": "danger"}}
 
 
-def buttons(approval: str, for_job: bool) -> Json:
+def buttons(question: Outgoing) -> Json:
     elements = [
         {"type": "button", "action_id": label, "text": {"type": "plain_text", "text": label}, "value": command}
         | STYLES.get(label, {})
-        for label, command in choices(approval, for_job)
+        for label, command in choices(question)
     ]
     return {"type": "actions", "elements": elements}
 
@@ -30,9 +30,9 @@ class Interactions:
                 await self._hand_over(f"press:{action['action_ts']}", place, payload["user"]["id"], action["value"])
 
     async def remove_buttons(self, payload: Json) -> None:
-        """Once an owner has decided. After Always they stay, since not every call can be allowed always."""
+        """Once an owner has decided."""
         values = [action.get("value", "") for action in payload.get("actions", [])]
-        if payload["user"]["id"] in self._owners and any(is_choice(v) and not v.endswith(" always") for v in values):
+        if payload["user"]["id"] in self._owners and any(map(is_choice, values)):
             message = payload["message"]
             blocks = [block for block in message["blocks"] if block["type"] != "actions"]
             await self._api.call(

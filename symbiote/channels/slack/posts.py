@@ -32,7 +32,7 @@ class Posts:
         if not (bodies or message.files):
             raise Undeliverable("Slack takes no empty message.")
         if bodies and message.approval:
-            bodies[-1]["blocks"] = [section(bodies[-1]["text"]), buttons(message.approval, message.for_job)]
+            bodies[-1]["blocks"] = [section(bodies[-1]["text"]), buttons(message)]
         async with self._writing[message.chat.id]:
             place = await self._api.place(message.chat.id)
             if not place.thread and TIMESTAMP.fullmatch(message.reply_to):

@@ -90,8 +90,7 @@ class Poller:
         self._aside(self._show_menu(message.chat.id))
         if press := update.get("callback_query"):
             self._aside(self._api.call("answerCallbackQuery", callback_query_id=press["id"]))
-            # After Always the call may still wait, since not every call can be allowed always.
-            if message.user_ids[0] in self._chats.roster.owners and not message.text.endswith(" always"):
+            if message.user_ids[0] in self._chats.roster.owners:
                 question = {"chat_id": press["message"]["chat"]["id"], "message_id": press["message"]["message_id"]}
                 self._aside(self._api.call("editMessageReplyMarkup", **question))
 

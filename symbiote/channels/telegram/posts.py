@@ -33,7 +33,7 @@ class Posts:
             if index == 0 and (number := message_number(message.reply_to)):
                 more["reply_parameters"] = {"message_id": number, "allow_sending_without_reply": True}
             if index == len(texts) - 1 and message.approval:
-                more["reply_markup"] = _keyboard(message.approval, message.for_job)
+                more["reply_markup"] = _keyboard(message)
             # A voice note and the text that stands in for it have one id.
             name = f"{message.chat.id} {'text' if isinstance(part, str) else 'file'} {index}"
             if not (sent_id := self._sent.get(message.id, name)):
@@ -75,11 +75,8 @@ class Posts:
         return await self._api.call("sendDocument", upload=("document", file), **more)
 
 
-def _keyboard(approval: str, for_job: bool) -> Json | None:
-    if any(len(each.command.encode()) > LONGEST_PAYLOAD for each in choices(approval, for_job)):
+def _keyboard(question: Outgoing) -> Json | None:
+    offered = choices(question)
+    if any(len(each.command.encode()) > LONGEST_PAYLOAD for each in offered):
         return None
-    return {
-        "inline_keyboard": [
-            [{"text": each.label, "callback_data": each.command} for each in choices(approval, for_job)]
-        ]
-    }
+    return {"inline_keyboard": [[{"text": each.label, "callback_data": each.command} for each in offered]]}
