@@ -27,6 +27,8 @@ class World:
 
     def __init__(self, folder):
         self.home, self.gate, self.heard = Home(folder), Gate(), []
+        self.downloaded = None
+        """If it is an event, a message with a file takes until that is set."""
         self.home.create()
         self.agent = register("agent", inhibit_login=True)["user_id"]
         self.owner, self.friend = Person("owner", self.agent), Person("friend", self.agent)
@@ -43,6 +45,8 @@ class World:
         self.say("so that the agent, too, has seen itself join")
 
     async def inbox(self, message):
+        if message.attachments and self.downloaded:
+            await self.downloaded.wait()
         if message.text or message.attachments:
             self.heard.append(message)
         return message.chat.shared or self.owner.id in message.user_ids
@@ -204,6 +208,23 @@ def test_voice_notes_go_both_ways_and_a_download_stops_at_the_limit(world, monke
     monkeypatch.setattr(incoming, "LARGEST_FILE", 1000)
     (liar,) = world.say(world.owner.upload("small.zip", "application/zip", bytes(2**20), size=10)).attachments
     assert 1000 < len(run(liar.download())) < 2**17
+
+
+def test_a_slow_file_holds_up_only_its_own_room_and_outlasts_a_restart(world):
+    world.downloaded = asyncio.Event()
+    try:
+        file = world.owner.send(world.room, world.owner.upload("plan.pdf", "application/pdf", b"%PDF"))
+        after = world.owner.send(world.room, "and what does it say?")
+        world.say("meanwhile, elsewhere", world.group)
+        world.say("so that the token has moved past them", world.group)
+        assert not {file, after} & {each.id for each in world.heard}
+        world.stop()
+    finally:
+        world.downloaded = None
+    world.start()
+    world.hear(after)
+    assert [each.id for each in world.heard if each.id in (file, after)] == [file, after]
+    assert run(world.hear(file).attachments[0].download()) == b"%PDF"
 
 
 def test_model_text_mentions_nobody_and_the_largest_parts_are_accepted(world):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from symbiote.channels.matrix.actions import Actions
 from symbiote.channels.matrix.client import Client
 from symbiote.channels.matrix.invitations import Invitations
-from symbiote.channels.matrix.ledger import Invitation, Locked
+from symbiote.channels.matrix.ledger import Invitation, Locked, Waiting
 from symbiote.channels.matrix.posts import Posts
 from symbiote.channels.matrix.reader import Reader
 from symbiote.channels.matrix.rooms import Rooms
@@ -53,15 +53,17 @@ class Connection:
             self.online = False
             chores.cancel()
             await asyncio.wait([chores])
+            await self._reader.backlog.close()
 
     async def _do_chores(self) -> None:
         """These may wait for a sync, so the sync loop cannot do them."""
         while True:
-            waiting = self.online and any(self._table.rows(kind) for kind in (Invitation, Locked))
+            waiting = self.online and any(self._table.rows(kind) for kind in (Invitation, Locked, Waiting))
             with suppress(TimeoutError):
                 async with asyncio.timeout(CHORE_SECONDS if waiting else None):
                     await self._chores_due.wait()
             self._chores_due.clear()
+            self._reader.backlog.work_off()
             try:
                 await self._invitations.answer()
                 await self._reader.unlock()

@@ -29,3 +29,10 @@ class Locked(Row, name="matrix.locked"):
 
     room: str
     since: float
+
+
+@dataclass
+class Waiting(Row, name="matrix.waiting"):
+    """By event, oldest first: a message that the inbox has yet to take."""
+
+    room: str

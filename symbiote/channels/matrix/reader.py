@@ -1,4 +1,4 @@
-"""Hands each room's messages over in order, and only then moves the sync token."""
+"""Hands each room's messages over in order, or notes them in the backlog, and only then moves the sync token."""
 
 import asyncio
 import logging
@@ -6,11 +6,12 @@ import time
 
 import nio
 
+from symbiote.channels.matrix.backlog import Backlog
 from symbiote.channels.matrix.client import Client
 from symbiote.channels.matrix.events import ENCRYPTED, Event, parse
-from symbiote.channels.matrix.incoming import translate
+from symbiote.channels.matrix.incoming import MEDIA, translate
 from symbiote.channels.matrix.invitations import is_admitted
-from symbiote.channels.matrix.ledger import Locked, Position
+from symbiote.channels.matrix.ledger import Locked, Position, Waiting
 from symbiote.channels.matrix.rooms import Rooms
 from symbiote.channels.matrix.settings import Place
 from symbiote.channels.matrix.timeline import new_events
@@ -32,6 +33,7 @@ class Reader:
     def __init__(self, client: Client, rooms: Rooms, table: Table, inbox: Inbox) -> None:
         self._client, self._rooms, self._table, self._inbox = client, rooms, table, inbox
         self.position = table.rows(Position).get(client.user) or Position(client.user, "", ())
+        self.backlog = Backlog(table, self._take_waiting)
         self._unlocking = asyncio.Lock()
 
     async def read(self, batch: nio.SyncResponse) -> None:
@@ -50,15 +52,26 @@ class Reader:
                 await self._table.sync()
             except StorageError as error:  # a full disk must not stop the reply that says so
                 log.warning("The Matrix sync token was not saved: %s", error)
+        self.backlog.work_off()
 
     async def _read_room(self, room: str, timeline: nio.Timeline) -> None:
         since = self.position.token if room in self.position.rooms else ""
         for source in await new_events(self._client, room, timeline, since):
             if (event := parse(source)) and (place := self._place(room, event)):
-                if event.type != ENCRYPTED:
-                    await self._hand_over(event, place)
-                elif await is_admitted(self._inbox, place, event.sender, self._name(room, event), knock=True):
-                    self._table.put(Locked(event.event_id, room, time.time()))
+                slow = event.content.msgtype in MEDIA or self.backlog.holds(room)
+                if not (slow and self.backlog.add(room, event.event_id)):
+                    await self._take(event, place)
+
+    async def _take_waiting(self, row: Waiting) -> None:
+        event = parse(await self._client.event(row.room, row.key))
+        if event and (place := self._place(row.room, event)):
+            await self._take(event, place)
+
+    async def _take(self, event: Event, place: Place) -> None:
+        if event.type != ENCRYPTED:
+            await self._hand_over(event, place)
+        elif await is_admitted(self._inbox, place, event.sender, self._name(place.room, event), knock=True):
+            self._table.put(Locked(event.event_id, place.room, time.time()))
 
     def _place(self, room: str, event: Event) -> Place | None:
         """None for what gets no answer. A notice is how another bot writes."""
