@@ -1,3 +1,4 @@
+import asyncio
 import time
 from dataclasses import replace
 
@@ -151,3 +152,9 @@ async def test_a_fact_is_found_among_more_than_are_held_in_memory_and_past_its_r
         await relevant(store, "Suggest some music")
     assert set((await relevant(store, "Suggest some music"))[:2]) == {"I hate jazz.", "I love piano music."}
     assert len(await current(store)) == 2002
+
+
+async def test_turns_that_come_together_after_a_start_all_get_their_facts(store):
+    await store.add(said("I hate jazz.", "I keep bees."))
+    await store.close()
+    assert await asyncio.gather(*(relevant(store, "Suggest some music") for _ in range(3))) == [["I hate jazz."]] * 3

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PATIENCE = 1.0
-"""Seconds that the turn which sets off the work waits for it."""
+"""Seconds for which turns wait while vectors are read or made, before they go on with those that are ready."""
 FEW, DEPTH = 64, 100
 READ_AT_ONCE, MADE_AT_ONCE = 5000, 100
 
@@ -37,17 +38,20 @@ class Meaning:
         self._table, self._larger = table, larger
         self._static: Model | None = None
         self._task: asyncio.Task[None] | None = None
+        self._began = 0.0
         self._failed = False
 
     async def nearest(self, view: View, query: str) -> list[tuple[int, float]]:
         """Among those that have vectors by now."""
+        while self._task and not self._task.done() and (left := self._began + PATIENCE - time.monotonic()) > 0:
+            await asyncio.wait([self._task], timeout=left)
         if not self._failed and (not self._task or self._task.done()):
             model, vectors = self._larger() or self._static, view.vectors
             missing = view.newest - vectors.upto if vectors and vectors.model is model else None
             if vectors and missing and missing <= FEW and model is self._static:
                 await self._add(view, vectors, threaded=False)
             elif missing != 0:
-                self._task = asyncio.create_task(self._fill(view))
+                self._began, self._task = time.monotonic(), asyncio.create_task(self._fill(view))
                 await asyncio.wait([self._task], timeout=PATIENCE)
         return await self._search(view.vectors, query) if view.vectors else []
 

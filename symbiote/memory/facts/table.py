@@ -68,7 +68,7 @@ class FactTable(Store):
 
     async def catch_up(self, whole: bool) -> None:
         """If the storage takes no writes, the facts stay as they are, and the next call tries again."""
-        more = self.behind and not self._backlog and await self._step(FEW)
+        more = not self._backlog and await self._step(FEW)  # This also waits for another turn's step.
         if more and not self._backlog:
             self._began, self._backlog = time.monotonic(), asyncio.create_task(self._work_off())
         if self._backlog:

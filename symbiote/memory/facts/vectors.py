@@ -5,7 +5,7 @@ import zlib
 from array import array
 from bisect import bisect_left
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ WHOLE = 1000
 SHORTLIST = 200
 """So many of the older ones are compared in full: those whose signs most often agree with the query's."""
 
-Vector = NDArray[np.float32]
+Vector: TypeAlias = NDArray[np.float32]
 
 
 class Model(Protocol):
