@@ -197,7 +197,7 @@ class Agent:
             yield ev.Delta("")
             yield reply
             return
-        with session.watch(replies_only=not streamed) as feed:
+        with session.watch() as feed:
             known = session.outcome(message_id)
             ours = message_id in session.state.outcomes and message_id not in session.state.waiting
             so_far = session.draft if ours and not known else ""

@@ -132,5 +132,5 @@ class Session:
         said = "" if outcome == "stopped" else text or "(It finished with nothing to report.)"
         return ev.ReplyQueued(said, Chat(PARENT, self.id), answers, outcome, untrusted=self.state.tainted)
 
-    def watch(self, replies_only: bool = False) -> AbstractContextManager[Feed]:
-        return self._watchers.watch(self.id, replies_only)
+    def watch(self) -> AbstractContextManager[Feed]:
+        return self._watchers.watch(self.id)

@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
-from symbiote.core.events import Event, Live, ModelReplied, ReplyQueued
+from symbiote.core.events import Event, Live
 
 BACKLOG = 20_000  # A watcher this far behind is dropped; it can resume from the journal.
 
 
 class Feed(asyncio.Queue[Live | None]):
     """Waiting for its next item may be cancelled, and nothing is lost."""
-
-    replies_only = False
 
     def __aiter__(self) -> Self:
         return self
@@ -30,10 +28,9 @@ class Watchers(dict[str, set[Feed]]):
     """Is told of each event that any session records."""
 
     @contextmanager
-    def watch(self, session_id: str, replies_only: bool = False) -> Iterator[Feed]:
+    def watch(self, session_id: str) -> Iterator[Feed]:
         """All that happens from now on. It ends when the daemon stops or the session is deleted."""
         feed = Feed()
-        feed.replies_only = replies_only
         self.setdefault(session_id, set()).add(feed)
         try:
             yield feed
@@ -42,10 +39,9 @@ class Watchers(dict[str, set[Feed]]):
 
     def publish(self, session_id: str, item: Live) -> None:
         for feed in list(self.get(session_id, ())):
-            if not feed.replies_only or isinstance(item, ModelReplied | ReplyQueued):
-                feed.put_nowait(item)
-                if feed.qsize() > BACKLOG:
-                    self._drop(session_id, feed)
+            feed.put_nowait(item)
+            if feed.qsize() > BACKLOG:
+                self._drop(session_id, feed)
 
     def hang_up(self, session_id: str) -> None:
         for feed in list(self.get(session_id, ())):
