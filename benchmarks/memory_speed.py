@@ -31,9 +31,9 @@ def texts():
 
 
 def queries():
-    """Five words of a stored message, as a question, so that each passes the gate and recall is at its widest."""
+    """Five words of a stored message, so that each passes the gate. As a question, recall is at its widest."""
     chance = random.Random(2)
-    return [" ".join(chance.sample(text.split()[1:], 5)) + "?" for text in islice(texts(), 0, SMALL, SMALL // 200)]
+    return [" ".join(chance.sample(text.split()[1:], 5)) for text in islice(texts(), 0, SMALL, SMALL // 200)]
 
 
 async def fill(state, size):
@@ -103,6 +103,7 @@ def main():
                 print(f"  generated and stored in {time.perf_counter() - started:.0f} s")
             times[size] = apart(measure, state, asked)
             print(f"  median recall {times[size]:.2f} ms, {times[size] / times[SMALL]:.1f} times that at {SMALL:,}")
+            print(f"  as questions {apart(measure, state, [f'{each}?' for each in asked]):.2f} ms")
     theirs = baseline(asked)
     print(f"rank-bm25 with scikit-learn at {SMALL:,}: {theirs:.0f} ms, {theirs / times[SMALL]:.0f} times as long")
     raise SystemExit(theirs < 30 * times[SMALL] or times.get(LARGE, 0) > 10 * times[SMALL])

@@ -52,6 +52,7 @@ async def one_round(product, process, http, server, texts):
 
 
 async def idle(process, server):
+    await asyncio.sleep(IDLE_SECONDS + 2)  # The next tick still indexes what was said.
     before = cpu(process, server.process)
     await asyncio.sleep(IDLE_SECONDS)
     own, servers = (now - then for now, then in zip(cpu(process, server.process), before, strict=True))
