@@ -52,8 +52,6 @@ class Proxies:
 
     def for_url(self, url: str) -> Proxy | None:
         """None means a direct connection. Raises Invalid if the variable that applies is malformed."""
-        if not (self._values["http_proxy"] or self._values["https_proxy"] or self._values["all_proxy"]):
-            return None
         parts = urlsplit(url)
         secure = parts.scheme in ("https", "wss")
         return self.for_host(parts.hostname or "", parts.port or (443 if secure else 80), secure=secure)

@@ -27,7 +27,7 @@ def share(
     kept_for_passages = min(room // 4, sum(len(hit.record.text) for hit in hits))
     told = within(room - kept_for_passages, [_fact_line(fact, now) for fact in facts])
     told_ids = {line.id for line in told}
-    shown = [*profile, *[fact for fact in facts if fact.id in told_ids]] if hits else []
+    shown = [*profile, *(fact for fact in facts if fact.id in told_ids)]
     passages = [
         line_of(
             hit.record,

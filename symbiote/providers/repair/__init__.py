@@ -47,14 +47,10 @@ async def repaired_reply(adapter: Adapter, request: ModelRequest, on_text: Calla
         text = ""  # It was cut while it still thought.
     if not (text.strip() or calls or reply.cut):
         text = _answered_already(request.messages)
-    if (text, calls) == (reply.message.text, reply.message.calls):
-        return reply
     return replace(reply, message=replace(reply.message, text=text, calls=calls))
 
 
 def _calls(reply: ModelReply, written: list[ToolCall], request: ModelRequest) -> tuple[ToolCall, ...]:
-    if not (reply.message.calls or written):
-        return ()
     offered = {tool.name for tool in request.tools}
 
     def named(call: ToolCall) -> ToolCall:
