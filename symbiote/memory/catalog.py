@@ -1,19 +1,18 @@
 """The derived tables: where each record lies, its neighbours, its use, and each audience's term counts."""
 
 import sqlite3
-from array import array
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import permutations
 from pathlib import Path
 from typing import get_args
 
 from symbiote.core.memory import Source
-from symbiote.memory.entry import LENGTH, RECORDS, Entry, Row
+from symbiote.memory.entry import Entry, Row
 from symbiote.memory.log import Use, Verdict
 from symbiote.memory.retention import fading, is_lasting
+from symbiote.memory.term_counts import TermCounts
 
-CACHED_ENTRIES, CACHED_COUNTS = 1_500, 8_000
+CACHED_ENTRIES = 1_500
 WORKING = 3600
 """Seconds for which talk counts as part of the present session."""
 _SCHEMA = """
@@ -35,8 +34,6 @@ EACH = "(SELECT value FROM json_each(?))"
 
 
 class Catalog:
-    """A term is counted under `term ^ audience`, so that no audience's figures depend on another's."""
-
     def __init__(self, path: Path) -> None:
         self._db = sqlite3.connect(path, check_same_thread=False)
         try:
@@ -51,36 +48,33 @@ class Catalog:
         """The cursor, the seal of the log up to it, and the number of records, at the last commit."""
         self.size = self.saved[2]
         self._entries: dict[int, Entry] = {}
-        self._counts: dict[int, int] = {}
-        self._unsaved: Counter[int] = Counter()
+        self._positions: dict[int, int] = {}
+        """The last in each thread that has grown since the commit."""
+        self.counts = TermCounts(self._db)
 
     def close(self) -> None:
         self._db.close()
 
     def commit(self, cursor: int, seal: int) -> None:
-        change = "INSERT INTO counts VALUES (?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n"
-        self._db.executemany(change, sorted(self._unsaved.items()))
-        gone = [(term,) for term, n in self._unsaved.items() if n <= 0]
-        self._db.executemany("DELETE FROM counts WHERE term = ? AND n <= 0", gone)
+        self.counts.write()
         self._db.execute("REPLACE INTO cursor VALUES (1, ?, ?, ?)", (cursor, seal, self.size))
         self._db.commit()
         self._db.execute("BEGIN")
-        for term in self._unsaved.keys() & self._counts.keys():
-            self._counts[term] += self._unsaved[term]
-        self._unsaved.clear()
+        self._positions.clear()
         self.saved = cursor, seal, self.size
 
     def insert(self, row: Row, audience: str) -> Row | None:
         """The row with its position, or None if its id is taken."""
-        (last,) = self._db.execute("SELECT max(position) FROM rows WHERE thread = ?", (row.thread,)).fetchone()
+        if (last := self._positions.get(row.thread)) is None:
+            (last,) = self._db.execute("SELECT max(position) FROM rows WHERE thread = ?", (row.thread,)).fetchone()
         row = row if last is None else row._replace(position=last + 1)
         if not self._db.execute("INSERT OR IGNORE INTO rows VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)", row).rowcount:
             return None
         if audience not in self.audiences:
             self.audiences.add(audience)
             self._db.execute("INSERT INTO audiences VALUES (?)", (audience,))
-        self._unsaved.update(_counted(row))
-        self._unsaved[LENGTH ^ row.audience] += len(row.terms) // 8
+        self._positions[row.thread] = row.position
+        self.counts.add(row)
         self.size += 1
         if len(self._entries) < CACHED_ENTRIES:  # The next turn is likely to ask for it.
             self._entries[row.key] = Entry(row)
@@ -89,11 +83,11 @@ class Catalog:
     def delete(self, keys: Collection[int]) -> None:
         for row in [entry.row for entry in self.entries(keys)]:
             self._db.execute("DELETE FROM rows WHERE key = ?", (row.key,))
-            self._unsaved.subtract(_counted(row))
-            self._unsaved[LENGTH ^ row.audience] -= len(row.terms) // 8
+            self.counts.subtract(row)
             self.size -= 1
         self._db.execute(f"DELETE FROM links WHERE key IN {EACH} OR other IN {EACH}", (str(list(keys)),) * 2)
         self._entries.clear()
+        self._positions.clear()
 
     def learn(self, line: Use | Verdict) -> None:
         keys = self.find(line.used if isinstance(line, Use) else [line.judged]).values()
@@ -122,14 +116,14 @@ class Catalog:
 
     def find(self, ids: Iterable[int]) -> dict[int, int]:
         """Keys by the digests of ids."""
-        return dict(self._select("rows.id, rows.key", "rows", "id", ids))
+        return dict(self._select("rows.id, rows.key", "id", ids))
 
     def entries(self, keys: Collection[int]) -> list[Entry]:
         if len(self._entries) > CACHED_ENTRIES:
             self._entries.clear()
         held = self._entries
         if missing := [key for key in keys if key not in held]:
-            for row in self._select("rows.*", "rows", "key", missing):
+            for row in self._select("rows.*", "key", missing):
                 held[row[0]] = Entry(Row._make(row))
         return [held[key] for key in keys if key in held]
 
@@ -145,21 +139,6 @@ class Catalog:
         select = "SELECT key FROM rows WHERE audience = ? AND source = ? AND at BETWEEN ? AND ?"
         select += " ORDER BY at DESC, key DESC LIMIT ?"
         return [key for source in sources for (key,) in self._db.execute(select, (audience, source, start, end, k))]
-
-    def counts(self, terms: Collection[int], audiences: Sequence[int]) -> dict[int, int]:
-        """How many records of these audiences hold each term."""
-        if len(self._counts) > CACHED_COUNTS:
-            self._counts.clear()
-        saved, unsaved = self._counts, self._unsaved.get
-        total = dict.fromkeys(terms, 0)
-        for audience in audiences:
-            filed = [term ^ audience for term in total]
-            if missing := [each for each in filed if each not in saved]:
-                saved.update(dict.fromkeys(missing, 0))
-                saved.update(self._select("term, n", "counts", "term", missing))
-            for term, each in zip(total, filed, strict=True):
-                total[term] += saved[each] + unsaved(each, 0)
-        return total
 
     def stats(self, audiences: Sequence[int], now: float) -> dict[str, int]:
         whose = (str(list(audiences)),)
@@ -179,11 +158,7 @@ class Catalog:
     def is_sound(self) -> bool:
         return bool(self._db.execute("PRAGMA quick_check").fetchone() == ("ok",))
 
-    def _select(self, columns: str, table: str, by: str, values: Iterable[int]) -> sqlite3.Cursor:
+    def _select(self, columns: str, by: str, values: Iterable[int]) -> sqlite3.Cursor:
         """A join takes half the time of `IN`, which first makes a table of the list."""
-        select = f"SELECT {columns} FROM json_each(?) CROSS JOIN {table} ON {table}.{by} = value"
+        select = f"SELECT {columns} FROM json_each(?) CROSS JOIN rows ON rows.{by} = value"
         return self._db.execute(select, (str(list(values)),))
-
-
-def _counted(row: Row) -> list[int]:
-    return [term ^ row.audience for term in {RECORDS, *array("q", row.terms + row.marks)}]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from symbiote.core.memory import Record, Source
+from symbiote.memory.cue import Cue
 from symbiote.memory.words import digest, language_of, mark, split, term
 
 LONGEST = 100_000
@@ -14,13 +15,14 @@ LONGEST = 100_000
 BY_AGENT, ASKS, ONLY_ASKS, CORRECTS, DATED, FEELING, PERSONAL, NAMES = (1 << bit for bit in range(8))
 RECORDS, LENGTH, CORRECTION, NAMED = mark("records"), mark("length"), mark("correction"), mark("named speaker")
 
-_CORRECTION = re.compile(
-    r"\b(?:actually|correction|corrected|instead|no longer|any ?more|scratch that|i meant?|my (?:mistake|bad)|wrong"
-    r"|changed?|moved|switched|updated?|rescheduled|postponed|pushed|cancell?ed|replaced|renamed|reset|turns out"
-    r"|(?:is|are|s) now|from now on|make that|no wait|wait no|oops|typo|eigentlich|doch nicht|verschoben|geändert"
-    r"|en fait|finalement|en realidad|cambi[oó]|на самом деле|теперь|перенесли)\b|其实|改成|改到|更正"
-    r"|^(?:(?:oh|ah|hm+|er+),? )?(?:sorry|no|nope|wait|hang on|hold on|nein|non|perdón|нет) ?[,:;.!—–-]|^sorry no\b"
-    r"|, not (?:the|on|at|in|\d)|\b(?:or rather|should (?:be|have said)|make it|relocated|moving to|quit|new job)\b"
+_CORRECTION = Cue(
+    """actually correction corrected instead no_longer any_?more scratch_that i_meant? my_(?:mistake|bad) wrong changed?
+    moved switched updated? rescheduled postponed pushed cancell?ed replaced renamed reset turns_out is_now are_now
+    s_now from_now_on make_that no_wait wait_no oops typo or_rather should_(?:be|have_said) make_it relocated moving_to
+    quit new_job ^sorry_no eigentlich doch_nicht verschoben geändert en_fait finalement en_realidad cambi[oó]
+    на_самом_деле теперь перенесли""",
+    anywhere=r"""其实 改成 改到 更正 ,_not_(?:the|on|at|in|\d)
+    ^(?:(?:oh|ah|hm+|er+),?_)?(?:sorry|no|nope|wait|hang_on|hold_on|nein|non|perdón|нет)_?[,:;.!—–-]""",
 )
 _TELLS = re.compile(
     r"[^.!?]{12}[.!](?:\s|$)|[。！]|\b(?:remember|note|know|you|mention) that\b|, (?:can you|could you|ok|okay|right)\b"
@@ -82,7 +84,7 @@ def describe(key: int, record: Record) -> Row:
     words = split(text)
     language = language_of(words)
     asks = "?" in text or "？" in text or bool(_BARE_QUESTION.match(text))
-    corrects = bool(_CORRECTION.search(text, 0, 400))
+    corrects = _CORRECTION(text[:400])
     traits = (
         BY_AGENT * record.by_agent
         | ASKS * asks

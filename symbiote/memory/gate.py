@@ -9,6 +9,8 @@ from symbiote.memory.entry import ASKS, BY_AGENT, ONLY_ASKS, OWN_WORDS, PERSONAL
 from symbiote.memory.query import Query, Word, plainness
 from symbiote.memory.words import split
 
+RARE = 40
+"""A term that only one in so many records holds says all that a term can."""
 _SENTENCE = re.compile(r"[^.!?。！？\n]+[?？]?")
 _ASKING = frozenset({"what", "where", "who", "when", "which", "how"})
 _OPENERS = _ASKING | {"why", "would", "did", "does", "was", "has", "tell", "list", "describe", "summarize", "summarise"}
@@ -17,7 +19,8 @@ _OPENERS = _ASKING | {"why", "would", "did", "does", "was", "has", "tell", "list
 
 def telling(term: int, count: int, records: int) -> float:
     """How much it says that a record holds this term, from 0 to 1, on one scale for stores of any size."""
-    return plainness().get(term, 1.0) * min(1.0, log((records + 100) / max(count, 1)) / log(40))
+    one_in = (records + 100) / (count or 1)
+    return plainness().get(term, 1.0) * (1.0 if one_in >= RARE else log(one_in, RARE))
 
 
 class Gate:
@@ -63,18 +66,24 @@ class Gate:
 
     def relevance(self, entry: Entry) -> float:
         """From 0 to 1, where 0 is not relevant."""
-        shared, best = self._terms.intersection(entry.counts), 0.0
+        best = 0.0
         for total, words in self._sought:
-            best = max(best, self._relevance(entry, shared, total, words))
+            if (value := self._relevance(entry, total, words)) > best:
+                best = value
         return best
 
-    def _relevance(self, entry: Entry, shared: set[int], total: float, words: list[tuple[Word, float]]) -> float:
-        evidence, strong, owned = 0.0, 0, False
+    def _relevance(self, entry: Entry, total: float, words: list[tuple[Word, float]]) -> float:
+        evidence, strong, owned, held = 0.0, 0, False, entry.counts
         for word, weight in words:
-            if not shared.isdisjoint(word.terms) or (word.speaker and word.speaker in entry.marks):
-                evidence += weight
-                strong += weight > 0.5
-                owned |= weight > 0.6 and word.text in self._owned
+            for term in word.terms:
+                if term in held:
+                    break
+            else:
+                if not (word.speaker and word.speaker in entry.marks):
+                    continue
+            evidence += weight
+            strong += weight > 0.5
+            owned |= weight > 0.6 and word.text in self._owned
         if not evidence:
             return 0
         cover, personal = evidence / total, entry.row.traits & PERSONAL

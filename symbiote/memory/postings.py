@@ -5,6 +5,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 from symbiote.memory.entry import Row
@@ -64,14 +65,14 @@ class Postings:
     def best(self, weights: Mapping[int, float], audiences: Sequence[int], k: int, marked: int = 0) -> list[int]:
         """The keys of up to `k` committed and `k` newer records with the weightiest terms, and the mark if given."""
         filed = {term ^ audience: weight for term, weight in weights.items() for audience in audiences}
-        return self._best_committed(filed, audiences, k, marked) + self._best_waiting(filed, k, marked)
+        marks = [marked ^ audience for audience in audiences] if marked else []
+        committed = self._best_committed(filed, k, marks) if self._searcher.num_docs else []
+        return committed + self._best_waiting(filed, k, marks)
 
-    def _best_committed(self, weights: Mapping[int, float], audiences: Sequence[int], k: int, marked: int) -> list[int]:
+    def _best_committed(self, weights: Mapping[int, float], k: int, marks: Collection[int]) -> list[int]:
         from tantivy import Occur, Query
 
-        searcher, clauses = self._searcher, []
-        if not (size := searcher.num_docs):
-            return []
+        searcher, size, clauses = self._searcher, self._searcher.num_docs, []
         for term, weight in weights.items():
             text = _text(term)
             if n := min(size, searcher.doc_freq("terms", text)):
@@ -82,27 +83,31 @@ class Postings:
         if not clauses:
             return []
         query = Query.boolean_query(clauses)
-        if marked:
-            each = [Query.term_query(self._schema, "marks", _text(marked ^ one), "basic") for one in audiences]
-            marks = Query.boolean_query([(Occur.Should, one) for one in each])
-            query = query.and_must_match(Query.const_score_query(marks, 0))
+        if marks:
+            each = [(Occur.Should, Query.term_query(self._schema, "marks", _text(mark), "basic")) for mark in marks]
+            query = query.and_must_match(Query.const_score_query(Query.boolean_query(each), 0))
         found = [address for _, address in searcher.search(query, k, count=False).hits]
         return [int(key) for key in searcher.fast_field_values("key", found) if key is not None]
 
-    def _best_waiting(self, weights: Mapping[int, float], k: int, marked: int) -> list[int]:
+    def _best_waiting(self, weights: Mapping[int, float], k: int, marks: Collection[int]) -> list[int]:
         if self._in_tail < len(self.waiting):
             for row in islice(self.waiting.values(), self._in_tail, None):
-                for term in set(array("q", row.terms)):
+                for term in set(array("q", row.terms + row.marks)):
                     self._tail[term ^ row.audience].append(row.key)
             self._in_tail = len(self.waiting)
-        scores: defaultdict[int, float] = defaultdict(float)
-        for term, weight in weights.items():
-            for key in self._tail.get(term, ()):
-                scores[key] += weight
-        keys = [key for key in scores if marked in array("q", self.waiting[key].marks)] if marked else list(scores)
-        if len(keys) <= k:
-            return keys
-        return sorted(sorted(keys, reverse=True), key=scores.__getitem__, reverse=True)[:k]  # Of equals, the newer.
+        eligible = set[int]().union(*(self._tail.get(mark, ()) for mark in marks)) if marks else None
+        scores: dict[int, float] = {}
+        rest = sum(weights.values())
+        for term, weight in sorted(weights.items(), key=itemgetter(1), reverse=True):
+            holders = self._tail.get(term, ())
+            for key in holders if eligible is None else eligible.intersection(holders):
+                scores[key] = scores.get(key, 0) + weight
+            rest -= weight
+            if len(scores) >= k and rest < weight:  # The common terms that are left cannot lift another to the best.
+                eligible = set(scores)
+        if len(scores) <= k:
+            return list(scores)
+        return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:k]  # Of equals, the newer.
 
 
 def _text(term: int) -> str:

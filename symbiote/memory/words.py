@@ -22,7 +22,7 @@ _UNSPACED = f"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\uac00-\ud7af{
 _RUN = re.compile(f"[{_UNSPACED}]+")
 _IDEOGRAPH = re.compile(f"(?![的了是在我你他她它们这那吗呢吧啊和也都就要有个什么哪么不很好谢])[{_HAN}]")
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0dff])+")  # Indic vowel signs are no letters to `\w`
-_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_ASCII_WORDS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256)).lower()
 _ACCENT = re.compile("(?<!и)[\u0300-\u036f]|[\u0591-\u05c7\u064b-\u0652]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
@@ -40,7 +40,7 @@ def mark(*parts: str) -> int:
 def split(text: str) -> list[str]:
     """Lower-case words. A script without spaces gives its pairs of characters, and its ideographs."""
     if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
+        return text.encode().translate(_ASCII_WORDS).decode().split()
     text = unicodedata.normalize("NFKC", text).casefold()
     words = _WORD.findall(_RUN.sub(" ", text))
     for run in _RUN.findall(text):

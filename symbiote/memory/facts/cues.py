@@ -1,22 +1,6 @@
 """The words by which a lasting fact is told from other talk. All are matched against lower-case text."""
 
-import re
-from functools import cached_property
-
-
-class Cue:
-    """White space parts the alternatives, and `_` stands for a space. It is compiled on first use."""
-
-    def __init__(self, words: str, *, before: str = r"\b", after: str = r"\b", anywhere: str = "") -> None:
-        self._source = "|".join([f"{before}(?:{'|'.join(words.split())}){after}", *anywhere.split()]).replace("_", " ")
-
-    @cached_property
-    def pattern(self) -> re.Pattern[str]:
-        return re.compile(self._source)
-
-    def __call__(self, text: str) -> bool:
-        return self.pattern.search(text) is not None
-
+from symbiote.memory.cue import Cue
 
 _KIN = """wife|husband|partner|spouse|fianc\\w+|[a-z]+friend|sons?|daughters?|kids?|child|children|baby|twins|mother|mum
 |mom|father|dad|parents|sisters?|brothers?|grand\\w+|dogs?|cats?|puppy""".replace("\n", "")

@@ -134,9 +134,10 @@ class FactIndex:
         return [held[each] for each in ids if each in held]
 
     def current(self, seq: int) -> Kept | None:
-        if seq not in self._current:
-            self._current = _bounded(self._current)
-            self._current.update((seq, row) for row in self._rows("current WHERE seq = ?", seq))
+        if held := self._current.get(seq):
+            return held
+        self._current = _bounded(self._current)
+        self._current.update((seq, row) for row in self._rows("current WHERE seq = ?", seq))
         return self._current.get(seq)
 
     def newest(self, audience: str, limit: int = -1) -> list[Kept]:

@@ -43,12 +43,12 @@ class StaticModel:
         config = path_of(TOKENIZER).read_bytes()
         vocabulary = config[config.index(b"{", config.index(b'"vocab"')) : config.rindex(b'"merges"')]
         self._ids: dict[str, int] = json.loads(vocabulary.rstrip().removesuffix(b","))
-        self._tokens, self._row = lru_cache(2048)(self.tokens), lru_cache(1024)(self._read)
+        self._rows = lru_cache(1024)(self._read)
 
     def encode(self, text: str) -> NDArray[np.float32]:
         """Of length one, or zero if the text has no telling word."""
         words = re.findall(r"\w{1,30}", text[: MOST_WORDS * 20].lower())[:MOST_WORDS]
-        rows = b"".join([self._row(token) for word in words if word not in EMPTY for token in self._tokens(word)])
+        rows = b"".join([self._rows(word) for word in words if word not in EMPTY])
         total: NDArray[np.float32] = np.add.reduce(np.frombuffer(rows, np.float32).reshape(-1, WIDTH))
         return total / (math.sqrt(total.dot(total)) or 1)
 
@@ -63,7 +63,11 @@ class StaticModel:
         spelt = ([piece] if piece in ids else [f"<0x{byte:02X}>" for byte in piece.encode()] for piece in pieces)
         return [ids[name] for names in spelt for name in names]
 
-    def _read(self, token: int) -> bytes:
+    def _read(self, word: str) -> bytes:
+        """The vector of each of its tokens."""
+        rows = b""
         with self._seeking:
-            self._weights.seek(self._start + token * WIDTH * 2)
-            return np.frombuffer(self._weights.read(WIDTH * 2), "<f2").astype(np.float32).tobytes()
+            for token in self.tokens(word):
+                self._weights.seek(self._start + token * WIDTH * 2)
+                rows += self._weights.read(WIDTH * 2)
+        return np.frombuffer(rows, "<f2").astype(np.float32).tobytes()

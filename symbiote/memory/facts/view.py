@@ -111,11 +111,13 @@ class View:
 
     def _with_changes(self, row: Kept) -> list[Kept]:
         """A fact never goes without the latest changes that may outdate it."""
-        fact, later = row.fact, dict[int, Kept]()
-        for word in self._subject(fact.text, row.topics) & self._changes_about.keys():
-            for each in self._changes_about[word]:
-                if each.fact.at > fact.at and (fact.secret or not each.fact.secret):
-                    later[each.seq] = each
+        fact = row.fact
+        later = {
+            each.seq: each
+            for word in self._subject(fact.text, row.topics)
+            for each in self._changes_about.get(word, ())
+            if each.fact.at > fact.at and (fact.secret or not each.fact.secret)
+        }
         return [*map(later.__getitem__, sorted(later)[-2:]), row] if later else [row]
 
     def _note_changes(self, rows: list[Kept]) -> None:
