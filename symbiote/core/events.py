@@ -61,7 +61,7 @@ class TurnEnded(Event, name="turn.ended"):
     reason: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Recalled:
     id: str
     label: str

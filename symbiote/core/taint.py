@@ -23,7 +23,7 @@ def inert(text: str) -> str:
     """Without invisible characters, and unable to close a fence."""
     if not (text.isascii() and text.isprintable()):  # The usual line is spared the slow search.
         text = _INVISIBLE.sub("", text)
-    return _TAG.sub("‹", text)
+    return _TAG.sub("‹", text) if "<" in text else text
 
 
 def fenced(text: str, source: str) -> str:

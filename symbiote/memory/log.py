@@ -45,5 +45,6 @@ def decode(line: bytes) -> Line | None:
         return None
 
 
+@cache
 def writing() -> DiskErrors:
     return DiskErrors("Memory cannot use its disk: {}. Check the space and the rights.")

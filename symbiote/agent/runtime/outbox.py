@@ -4,11 +4,12 @@ import asyncio
 import hashlib
 import logging
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from symbiote.agent.session.authority import Authority
 from symbiote.agent.session.session import Session
+from symbiote.agent.session.turn import Turn
 from symbiote.channels.supervisor import Supervised
 from symbiote.core.backoff import Backoff
 from symbiote.core.channels import Channel, File, Outgoing, Undeliverable
@@ -34,14 +35,14 @@ class Outbox:
         if session.state.unsent and session.id not in self._senders:
             self._senders[session.id] = asyncio.create_task(self._drain(session))
 
-    @asynccontextmanager
-    async def attending(self, session: Session) -> AsyncIterator[None]:
+    def attending(self, session: Session) -> AbstractAsyncContextManager[None]:
         """While a turn runs, show its chat service that it does, and the answer so far."""
         turn = session.state.turn
         channel = self.channels.get(turn.opener.chat.channel) if turn and turn.opener.by_person else None
-        if not (turn and isinstance(channel, Supervised)):
-            yield
-            return
+        return self._showing(session, turn, channel) if turn and isinstance(channel, Supervised) else nullcontext()
+
+    @asynccontextmanager
+    async def _showing(self, session: Session, turn: Turn, channel: Supervised) -> AsyncIterator[None]:
         key, ended = _key(session.id, turn.opener.id), asyncio.Event()
 
         async def show(draft: str | None) -> None:

@@ -7,7 +7,7 @@ the journal whether it happened, so no crash applies it without its result, or t
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from weakref import WeakValueDictionary
 
@@ -54,11 +54,16 @@ class Slices(Store):
         self._table, self._sessions, self._definition = sessions.storage.table("slices"), sessions, definition
         self._locks: WeakValueDictionary[SliceKey, asyncio.Lock] = WeakValueDictionary()
 
+    def holding(
+        self, agent: Definition, specs: Sequence[SliceSpec], session_id: str, sender: Person
+    ) -> AbstractAsyncContextManager[Held]:
+        """Nobody else reads or changes these meanwhile. Journal what `propose` returns before the block ends."""
+        return self._locked(agent, specs, session_id, sender) if specs else nullcontext(Held({}))
+
     @asynccontextmanager
-    async def holding(
+    async def _locked(
         self, agent: Definition, specs: Sequence[SliceSpec], session_id: str, sender: Person
     ) -> AsyncIterator[Held]:
-        """Nobody else reads or changes these meanwhile. Journal what `propose` returns before the block ends."""
         holders = {"session": session_id, "user": sender.id}
         held = Held(
             {each.name: SliceKey(agent.name, each.name, each.scope, holders[each.scope]) for each in sorted(specs)}

@@ -1,4 +1,4 @@
-"""Ranks facts by meaning. The vectors are made once a message needs them, and kept in the index."""
+"""Ranks facts by meaning. The vectors are made as messages come, and kept in the index."""
 
 import asyncio
 import logging
@@ -41,8 +41,10 @@ class Meaning:
         self._began = 0.0
         self._failed = False
 
-    async def nearest(self, view: View, query: str) -> list[tuple[int, float]]:
-        """Among those that have vectors by now."""
+    async def catch_up(self, view: View, leeway: int = 0) -> None:
+        """Give its new facts their vectors, unless these are within so many rows of the last that has one."""
+        if leeway and view.newest - (view.vectors.upto if view.vectors else 0) < leeway:
+            return
         while self._task and not self._task.done() and (left := self._began + PATIENCE - time.monotonic()) > 0:
             await asyncio.wait([self._task], timeout=left)
         if not self._failed and (not self._task or self._task.done()):
@@ -53,19 +55,21 @@ class Meaning:
             elif missing != 0:
                 self._began, self._task = time.monotonic(), asyncio.create_task(self._fill(view))
                 await asyncio.wait([self._task], timeout=PATIENCE)
-        return await self._search(view.vectors, query) if view.vectors else []
 
-    async def close(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.wait([self._task])
-
-    async def _search(self, vectors: "Vectors", query: str) -> list[tuple[int, float]]:
+    async def nearest(self, view: View, query: str) -> list[tuple[int, float]]:
+        """Among those that have vectors by now."""
+        if not (vectors := view.vectors):
+            return []
         encode = vectors.model.encode
         wanted = encode(query) if vectors.model is self._static else await asyncio.to_thread(encode, query)
         older = vectors.shortlist(wanted)
         stored = await self._table.use(lambda index: index.stored_vectors(vectors.model_id, older)) if older else {}
         return vectors.nearest(wanted, stored, DEPTH)
+
+    async def close(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
 
     async def _fill(self, view: View) -> None:
         try:

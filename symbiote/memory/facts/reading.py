@@ -18,9 +18,10 @@ def new_id(*parts: str) -> str:
 
 def kept(fact: Fact, replaces: Iterable[Kept] = (), least_weight: int = finding.OTHER) -> Kept:
     said, older, topics = finding.plain(fact.text), list(replaces), tuple(finding.topics(fact.text))
+    secret = cues.PASSWORD(said) or cues.CODE(said)
     return Kept(
         fact.id,
-        replace(fact, secret=cues.PASSWORD(said) or cues.CODE(said)),
+        fact if secret == fact.secret else replace(fact, secret=secret),
         weight=max([least_weight, finding.weight(fact.text, topics), *(each.weight for each in older)]),
         topics=topics,
         change=bool(older) or cues.CHANGE(said),
@@ -38,23 +39,12 @@ class Reader:
 
     def _facts_in(self, record: Record) -> list[Kept]:
         last = self._last.pop(record.conversation, None)
-        whole = Fact(
-            id=new_id(record.id),
-            text=record.text,
-            audience=record.audience,
-            origin="chat" if record.source == "chat" else "import",
-            at=record.at,
-            sources=(record.id,),
-            conversation=record.conversation,
-            speaker=record.speaker if record.audience.startswith("group:") else "",
-            untrusted=record.untrusted,
-        )
-        if last and _corrects(whole, last.fact):
-            text, sources = f"{last.fact.text} (Then: {record.text})", (*last.fact.sources, record.id)
-            rows = [kept(replace(whole, text=" ".join(text.split()), sources=sources), [last])]
+        if last and _corrects(record, last.fact):
+            text = " ".join(f"{last.fact.text} (Then: {record.text})".split())
+            rows = [kept(_fact(record, new_id(record.id), text, last.fact.sources), [last])]
         else:
             found = enumerate(finding.statements(record.text))
-            rows = [kept(replace(whole, id=new_id(record.id, str(at)), text=text)) for at, text in found]
+            rows = [kept(_fact(record, new_id(record.id, str(at)), text)) for at, text in found]
             if rows and cues.PASSWORD(finding.plain(record.text)):  # "I changed the password. I use otter now."
                 rows = [row if row.topics else replace(row, fact=replace(row.fact, secret=True)) for row in rows]
         if rows:
@@ -64,6 +54,24 @@ class Reader:
         return rows
 
 
-def _corrects(said: Fact, last: Fact) -> bool:
-    same_person = (said.audience, said.speaker, said.untrusted) == (last.audience, last.speaker, last.untrusted)
+def _fact(record: Record, fact_id: str, text: str, earlier_sources: tuple[str, ...] = ()) -> Fact:
+    return Fact(
+        id=fact_id,
+        text=text,
+        audience=record.audience,
+        origin="chat" if record.source == "chat" else "import",
+        at=record.at,
+        sources=(*earlier_sources, record.id),
+        conversation=record.conversation,
+        speaker=_speaker(record),
+        untrusted=record.untrusted,
+    )
+
+
+def _speaker(record: Record) -> str:
+    return record.speaker if record.audience.startswith("group:") else ""
+
+
+def _corrects(said: Record, last: Fact) -> bool:
+    same_person = (said.audience, _speaker(said), said.untrusted) == (last.audience, last.speaker, last.untrusted)
     return same_person and 0 <= said.at - last.at < CORRECTED_WITHIN and finding.is_correction(said.text)

@@ -15,6 +15,9 @@ from symbiote.memory.facts.rows import Kept, Ranking, Reflected
 from symbiote.memory.facts.table import FactTable
 from symbiote.memory.facts.view import View
 
+LEEWAY = 32
+"""A chat that needs no vectors still makes them in batches, so that the next chat does not wait for them all."""
+
 
 class FactStore:
     def __init__(self, table: FactTable, meaning: Meaning, in_prompt: bool) -> None:
@@ -25,7 +28,9 @@ class FactStore:
     ) -> list[Fact]:
         view, profile = await self._view(audience), set(profile)
         if view.is_all_shown(profile, known):
+            await self._meaning.catch_up(view, LEEWAY)
             return []
+        await self._meaning.catch_up(view)
         nearest = await self._meaning.nearest(view, query)
         return await self._kept.use(  # With the view of now, since some facts may have been forgotten meanwhile.
             lambda index: self._kept.view(index, audience).relevant(index, query, nearest, profile, known, characters)

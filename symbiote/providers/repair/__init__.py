@@ -47,6 +47,8 @@ async def repaired_reply(adapter: Adapter, request: ModelRequest, on_text: Calla
         text = ""  # It was cut while it still thought.
     if not (text.strip() or calls or reply.cut):
         text = _answered_already(request.messages)
+    if (text, calls) == (reply.message.text, reply.message.calls):
+        return reply
     return replace(reply, message=replace(reply.message, text=text, calls=calls))
 
 

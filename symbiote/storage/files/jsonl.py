@@ -5,6 +5,7 @@ import mmap
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -64,5 +65,6 @@ def make_folder(folder: Path) -> None:
         sync_folder(folder.parent)
 
 
+@cache
 def writing() -> DiskErrors:
     return DiskErrors("Symbiote cannot write to its disk: {}. Free some space.")
