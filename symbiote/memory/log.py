@@ -31,7 +31,7 @@ Line = Record | Use | Verdict
 
 @cache
 def _adapter() -> TypeAdapter[Line]:
-    return TypeAdapter(Line)
+    return TypeAdapter(Line, config={"cache_strings": "keys"})
 
 
 def encode(line: Line) -> bytes:

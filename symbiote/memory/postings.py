@@ -23,12 +23,19 @@ class Postings:
         builder.add_integer_field("key", indexed=True, fast=True)
         self._schema = builder.build()
         folder.mkdir(exist_ok=True)
-        self._index = tantivy.Index(self._schema, str(folder))
-        self._index.config_reader("manual")
-        self._searcher = self._index.searcher()
+        self._folder = folder
+        self._open()
         self.waiting: dict[int, Row] = {}
         self._tail: defaultdict[int, list[int]] = defaultdict(list)
         self._in_tail = 0
+
+    def _open(self) -> None:
+        """Again after each commit: a reload would keep every page that a search or a merge has ever mapped."""
+        import tantivy
+
+        self._index = tantivy.Index(self._schema, str(self._folder))
+        self._index.config_reader("manual")
+        self._searcher = self._index.searcher()
 
     @property
     def size(self) -> int:
@@ -56,8 +63,7 @@ class Postings:
             writer.commit()
         finally:
             writer.wait_merging_threads()
-        self._index.reload()
-        self._searcher = self._index.searcher()
+        self._open()
         self.waiting.clear()
         self._tail.clear()
         self._in_tail = 0

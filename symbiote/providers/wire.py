@@ -26,7 +26,7 @@ def encode(value: object) -> bytes:
 
 def decode(data: bytes) -> Any:
     try:
-        return pydantic_core.from_json(data)
+        return pydantic_core.from_json(data, cache_strings="keys")
     except ValueError:  # A piece of a stream may end in half of a surrogate pair, or of a character.
         return json.loads(data.decode("utf-8", "replace"))
 

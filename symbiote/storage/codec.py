@@ -40,7 +40,7 @@ def encode(event: E, redact: Redactor) -> tuple[E, bytes]:
 
 def decode(line: bytes) -> Event:
     """Raises ValueError for a line that is no event."""
-    fields = pydantic_core.from_json(line)
+    fields = pydantic_core.from_json(line, cache_strings="keys")  # Else 16,000 ids and short texts stay in memory.
     try:
         event: Event = adapter(EVENT_TYPES[fields["type"]]).validate_python(fields)
     except (KeyError, TypeError):

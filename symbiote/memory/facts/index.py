@@ -15,7 +15,7 @@ from symbiote.memory.catalog import EACH
 from symbiote.memory.facts.finding import ESSENTIAL
 from symbiote.memory.facts.rows import Cursor, Kept, Reflected, wording
 from symbiote.memory.words import digest
-from symbiote.storage.codec import adapter, decode, to_json
+from symbiote.storage.codec import decode, to_json
 from symbiote.storage.interface import Log, Row
 
 R = TypeVar("R", bound=Row)
@@ -206,7 +206,7 @@ class FactIndex:
                 self._marks[row.name, row.key] = row
 
     def _rows(self, where: str, *values: object) -> list[Kept]:
-        return [adapter(Kept).validate_json(line) for (line,) in self._db.execute(f"SELECT row FROM {where}", values)]
+        return [cast(Kept, decode(line)) for (line,) in self._db.execute(f"SELECT row FROM {where}", values)]
 
 
 def _columns(row: Kept) -> tuple[object, ...]:

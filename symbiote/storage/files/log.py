@@ -95,7 +95,7 @@ class FileLog:
             self.durability.check(events)
             if not self._loaded:
                 self.load()
-            now, encoded = round(time.time(), 3), []
+            now, encoded = round(time.time() * 1000) / 1000, []
             for seq, event in enumerate(events, self.seq + 1):
                 event.seq, event.at = seq, now
                 encoded.append(encode(event, self.redact))
