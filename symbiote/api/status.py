@@ -6,9 +6,9 @@ from typing_extensions import TypedDict
 from symbiote.agent.runtime.status import Status, StatusMonitor
 from symbiote.api.routing import Routes
 from symbiote.api.wire import use
-from symbiote.storage.interface import Storage
+from symbiote.config.load import Config
+from symbiote.storage import open_database
 from symbiote.storage.postgres.errors import Away
-from symbiote.storage.postgres.storage import PostgresStorage
 
 routes = Routes()
 
@@ -20,8 +20,8 @@ class Health(TypedDict):
 @routes.get("/api/v1/health", who="anyone")
 async def health(request: web.Request) -> Health:
     """200 while messages are accepted, and 503 while the database is away. Needs no token."""
-    storage = use(request, Storage)
-    if isinstance(storage, PostgresStorage) and storage.status().problem:
+    database = open_database(use(request, Config))
+    if database and database.status().problem:
         raise Away("Symbiote cannot write to its database, so it takes no messages.")
     return {"status": "ok"}
 

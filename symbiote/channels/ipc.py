@@ -32,7 +32,7 @@ class Envelope(Section):
     untrusted: bool = Field(default=False, description="It was written after reading untrusted text.")
 
 
-class _Answer(BaseModel):
+class _Answer(BaseModel, defer_build=True):
     text: str = ""
     error: str = ""
     outcome: str = ""

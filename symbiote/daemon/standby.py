@@ -10,10 +10,8 @@ from symbiote.core.errors import StorageError
 from symbiote.daemon.forgettings import Forgettings
 from symbiote.memory.log import RECORDS
 from symbiote.memory.replica import warm_index
-from symbiote.storage import open_storage
-from symbiote.storage.postgres.connection import LEASE
+from symbiote.storage import open_database
 from symbiote.storage.postgres.errors import Held
-from symbiote.storage.postgres.storage import PostgresStorage
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +23,9 @@ HEAD_START = 3.0
 
 async def take_storage(config: Config) -> None:
     """Call it before the parts are built, and close the storage afterwards even if it raises."""
-    storage = open_storage(config)
-    if isinstance(storage, PostgresStorage):
+    if storage := open_database(config):
+        from symbiote.storage.postgres.connection import LEASE
+
         # After a reboot, the server still keeps this home's old session for a while.
         await asyncio.to_thread(storage.claim, LEASE + 2 if storage.local.cache_mark.exists() else 1)
         await Forgettings(config, storage).catch_up(taking_over=True)
@@ -34,8 +33,8 @@ async def take_storage(config: Config) -> None:
 
 async def stand_by(config: Config, report: Callable[[str], None]) -> None:
     """Follow the database until its lock is ours. `report` is told whenever the reason to wait changes."""
-    storage = open_storage(config)
-    assert isinstance(storage, PostgresStorage)
+    storage = open_database(config)
+    assert storage
     forgettings, reported = Forgettings(config, storage), ""
     away, behind, not_before = False, True, 0.0
     while True:
@@ -63,5 +62,5 @@ async def stand_by(config: Config, report: Callable[[str], None]) -> None:
 
 async def deposed(config: Config) -> StorageError:
     """Returns why, once this daemon may never write again. With files that never happens."""
-    storage = open_storage(config)
-    return await (storage.deposed() if isinstance(storage, PostgresStorage) else asyncio.Future[StorageError]())
+    storage = open_database(config)
+    return await (storage.deposed() if storage else asyncio.Future[StorageError]())

@@ -9,7 +9,6 @@ from pathlib import Path
 from symbiote.core.text import shorten
 from symbiote.core.tools import ToolContext
 from symbiote.security.checkpoints import Checkpoints
-from symbiote.security.command_network import CommandNetwork
 from symbiote.security.file_taint import FileTaint, Watch
 from symbiote.security.git.guard import GitGuard
 from symbiote.security.local_servers import LocalServers
@@ -33,6 +32,8 @@ class Confinement:
         servers: LocalServers,
     ) -> None:
         """`asked` says that the call has the access `write_folders`."""
+        from symbiote.security.command_network import CommandNetwork  # The proxy would slow every start.
+
         self._ctx, self._sandbox, self._file_taint, self._git = ctx, sandbox, file_taint, git
         self._asked = asked
         self._servers = servers

@@ -3,7 +3,7 @@
 A back end is imported on first use, since every command that looks for the daemon passes through this package.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from symbiote.config.home import Home
 from symbiote.core.redact import Redactor
@@ -11,6 +11,7 @@ from symbiote.core.redact import Redactor
 if TYPE_CHECKING:
     from symbiote.config.load import Config
     from symbiote.storage.interface import Storage
+    from symbiote.storage.postgres.storage import PostgresStorage
 
 
 def open_storage(source: "Config | Home") -> "Storage":
@@ -27,6 +28,11 @@ def open_storage(source: "Config | Home") -> "Storage":
         source.opened[Storage] = _back_end(source)
     storage: Storage = source.opened[Storage]
     return storage
+
+
+def open_database(config: "Config") -> "PostgresStorage | None":
+    """The same storage, if it is a database."""
+    return cast("PostgresStorage", open_storage(config)) if config.settings.storage.url else None
 
 
 def _back_end(config: "Config") -> "Storage":

@@ -28,6 +28,12 @@ def test_light_commands_stay_light(daemon):
         assert not (HEAVY | {"filelock", "ssl", "email"}) & imported(daemon, words), words
 
 
+def test_the_daemon_starts_without_what_few_turns_need():
+    code = "import sys, symbiote.daemon.process; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"h11", "symbiote.storage.postgres.storage", "symbiote.memory.imports.whatsapp"} & set(loaded)
+
+
 def test_a_commands_module_is_light():
     modules = ", ".join(f"symbiote.cli.{name}" for name in COMMANDS if name not in HEAVY_HELP)
     loaded = subprocess.check_output([sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True)

@@ -1,3 +1,4 @@
+import asyncio
 import resource
 import signal
 
@@ -77,3 +78,13 @@ async def test_a_start_clears_the_drafts_that_a_kill_left(journal, tmp_path, mon
     await (storage := FileStorage(tmp_path, Redactor())).start()
     await storage.close()
     assert {path.name for path in tmp_path.rglob("*")} == {"j.jsonl", "code", ".mine.tmp"}
+
+
+async def test_a_flush_that_fails_does_not_fail_those_due_with_it(tmp_path):
+    storage = FileStorage(tmp_path, Redactor())
+    logs = [storage.log(name) for name in "abc"]
+    for log in logs:
+        log.append(ModelFailed("line"))
+    logs[1].path.unlink()
+    first, second, third = await asyncio.gather(*(log.sync() for log in logs), return_exceptions=True)
+    assert (first, third) == (None, None) and isinstance(second, StorageError)

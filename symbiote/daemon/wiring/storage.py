@@ -1,6 +1,6 @@
 """Builds the stores."""
 
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import BinaryIO
 
 from symbiote.agent.runtime.status import StorageStatus
 from symbiote.agent.session.store import SessionStore
@@ -14,14 +14,11 @@ from symbiote.memory.blocks import Blocks
 from symbiote.memory.store import MemoryStore
 from symbiote.schedule.rows import Timetable, open_timetable
 from symbiote.security.mirror import Mirror
-from symbiote.storage import open_storage
+from symbiote.storage import open_database, open_storage
 from symbiote.storage.interface import Storage
 from symbiote.storage.pictures import Pictures
 from symbiote.storage.stores import DamagedLines, Stores
 from symbiote.storage.system import System, open_system
-
-if TYPE_CHECKING:
-    from symbiote.storage.postgres.storage import PostgresStorage
 
 
 def add_storage(parts: ServiceRegistry, config: Config) -> None:
@@ -46,9 +43,8 @@ def add_storage(parts: ServiceRegistry, config: Config) -> None:
 
 
 def storage_status(parts: ServiceRegistry) -> StorageStatus:
-    if not parts.use(Config).settings.storage.url:
+    if not (storage := open_database(parts.use(Config))):
         return StorageStatus()
-    storage, mirror = cast("PostgresStorage", parts[Storage]), parts.use(Mirror)
-    now = storage.status()
+    now, mirror = storage.status(), parts.use(Mirror)
     detail = storage.redact(now.problem or now.place)
     return StorageStatus("postgres", "down" if now.problem else "connected", detail, mirror.lacks(), mirror.left_out())

@@ -3,7 +3,6 @@
 Loading them through the library would hold the whole table and a tokenizer, which doubles the daemon's memory.
 """
 
-import json
 import math
 import re
 import threading
@@ -15,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from symbiote.memory import english
 
@@ -42,7 +42,7 @@ class StaticModel:
         # The long list of merges is not needed, so it is never parsed.
         config = path_of(TOKENIZER).read_bytes()
         vocabulary = config[config.index(b"{", config.index(b'"vocab"')) : config.rindex(b'"merges"')]
-        self._ids: dict[str, int] = json.loads(vocabulary.rstrip().removesuffix(b","))
+        self._ids: dict[str, int] = from_json(vocabulary.rstrip().removesuffix(b","), cache_strings=False)
         self._rows = lru_cache(1024)(self._read)
 
     def encode(self, text: str) -> NDArray[np.float32]:

@@ -1,4 +1,4 @@
-"""Picks the reader for a file."""
+"""Picks the reader for a file. Those with many patterns are imported on first use, so that the daemon starts sooner."""
 
 import lzma
 import os
@@ -12,7 +12,7 @@ from typing import IO
 
 from symbiote.core.errors import Invalid
 from symbiote.core.memory import DateOrder
-from symbiote.memory.imports import exports, jsonl, notes, whatsapp
+from symbiote.memory.imports import exports, jsonl
 from symbiote.memory.imports.entries import Entry, Lines, Problem
 
 JSONL = (".jsonl", ".ndjson")
@@ -40,6 +40,8 @@ def suffix_of(name: str) -> str:
 
 
 def open_entries(stack: ExitStack, name: str, file: IO[bytes], zone: tzinfo, order: DateOrder | None) -> Opened:
+    from symbiote.memory.imports import notes, whatsapp
+
     suffix, size = suffix_of(name), file.seek(0, os.SEEK_END)
     if size > LARGEST_FILE:
         raise Invalid(TOO_LARGE)
@@ -96,6 +98,8 @@ def _zipped_export(archive: zipfile.ZipFile, zone: tzinfo) -> Opened:
 
 
 def _zipped_chat(stack: ExitStack, archive: zipfile.ZipFile, zone: tzinfo, order: DateOrder | None) -> Opened | None:
+    from symbiote.memory.imports import whatsapp
+
     texts = [member for member in archive.infolist() if member.filename.lower().endswith(".txt")]
     if _exports_in(archive):  # Then a chat is only something that was uploaded, unless it has WhatsApp's own name.
         texts = [member for member in texts if member.filename.startswith(("_chat.txt", "WhatsApp"))]

@@ -17,7 +17,7 @@ from symbiote.storage.local import LocalFiles
 NOTE = "workspace.json"
 
 
-class Agreed(BaseModel):
+class Agreed(BaseModel, defer_build=True):
     """What this machine and the database last had in common. It tells an edit from a stale copy."""
 
     machine: str = Field(default_factory=lambda: secrets.token_hex(8))

@@ -3,11 +3,14 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from symbiote.core.tools import ToolError
 from symbiote.security.dialer import Dialer, Streams
-from symbiote.security.proxy.keyring import Keyring
+
+if TYPE_CHECKING:
+    from symbiote.security.proxy.keyring import Keyring
 
 MOST_RECORDED = 200
 Veto = Callable[[str], str | None]

@@ -34,7 +34,7 @@ PYTHON_OPTIONS = "-I", "-S", "-u", "-B", "-Xutf8"
 """With -S, no start-up code of installed packages runs. It can take longer than all the rest."""
 
 
-class _Request(BaseModel):
+class _Request(BaseModel, defer_build=True):
     name: str = Field(max_length=200)
     values: list[Any]
     arguments: dict[str, Any]
