@@ -27,7 +27,7 @@ class FactStore:
         self, query: str, audience: str, profile: Collection[str], known: Container[str], characters: int
     ) -> list[Fact]:
         view, profile = await self._view(audience), set(profile)
-        if view.is_all_shown(profile, known):
+        if view.is_all_shown(known):
             await self._meaning.catch_up(view, LEEWAY)
             return []
         await self._meaning.catch_up(view)

@@ -34,7 +34,9 @@ class View:
         newest = index.newest(audience, FEW + 1)
         self.newest = newest[0].seq if newest else 0
         """The number of the last fact to have come."""
-        self._all = newest if len(newest) <= FEW else None
+        self._said: set[str] | None = set()
+        """While the facts are few, the ids that a window must hold to show them all."""
+        self._note_sources(newest)
         self._ranking = index.mark(Ranking, audience)
         self._subject = lru_cache(500)(_subject)  # It goes with the view, so that nothing forgotten stays in it.
         self._note_changes(index.newest_changes(audience, MOST_CHANGES)[::-1])
@@ -43,9 +45,7 @@ class View:
     def take(self, index: FactIndex, fresh: Sequence[Kept], gone: Collection[str]) -> None:
         """These have become current, in this order, and those are current no longer."""
         self.newest = fresh[-1].seq if fresh else self.newest
-        if self._all is not None:
-            rows = [row for row in (*self._all, *fresh) if row.key not in gone] if gone else [*self._all, *fresh]
-            self._all = rows if len(rows) <= FEW else None
+        self._note_sources(fresh)
         if gone or any(row.change for row in fresh):
             self._note_changes([row for row in (*self._changes, *fresh) if row.change and row.key not in gone])
         if gone and any(row.key in gone for row in self._leading):
@@ -53,9 +53,9 @@ class View:
         elif any(row.weight != OTHER for row in fresh):
             self._leading = self._leaders([*self._leading, *fresh])
 
-    def is_all_shown(self, profile: Collection[str], known: Container[str]) -> bool:
+    def is_all_shown(self, known: Container[str]) -> bool:
         """Whether it is certain that no fact could be added to the window."""
-        return self._all is not None and all(is_shown(row.fact, profile, known) for row in self._all)
+        return self._said is not None and all(map(known.__contains__, self._said))
 
     def profile(self, characters: int) -> list[Fact]:
         chosen: dict[str, Fact] = {}
@@ -81,7 +81,7 @@ class View:
         for row in self._candidates(index, query, nearest, profile):
             group, size = {}, 0
             for each in self._with_changes(row):
-                if each.key not in chosen and not is_shown(fact := each.fact, profile, known):
+                if each.key not in chosen and not _is_shown(fact := each.fact, profile, known):
                     group[fact.id] = fact
                     size += len(fact.text) + LABEL + (len(f" by {fact.speaker}") if fact.speaker else 0)
             if size <= characters:
@@ -120,6 +120,11 @@ class View:
         }
         return [*map(later.__getitem__, sorted(later)[-2:]), row] if later else [row]
 
+    def _note_sources(self, rows: Sequence[Kept]) -> None:
+        if self._said is not None:
+            self._said.update(each for row in rows for each in _shown_by(row.fact))
+            self._said = self._said if max(len(rows), len(self._said)) <= FEW else None
+
     def _note_changes(self, rows: list[Kept]) -> None:
         """The oldest first."""
         self._changes = rows[-MOST_CHANGES:]
@@ -145,13 +150,13 @@ class View:
         return heapq.nsmallest(MOST_IN_PROFILE, fit, key=order)
 
 
-def is_shown(fact: Fact, profile: Collection[str], known: Container[str]) -> bool:
-    if fact.id in profile or fact.id in known:
-        return True
-    for source in fact.sources:
-        if source not in known:
-            return False
-    return fact.origin in ("chat", "import")
+def _is_shown(fact: Fact, profile: Collection[str], known: Container[str]) -> bool:
+    return fact.id in profile or fact.id in known or all(map(known.__contains__, _shown_by(fact)))
+
+
+def _shown_by(fact: Fact) -> Sequence[str]:
+    """A sentence that was taken word for word shows wherever its messages do."""
+    return fact.sources if fact.origin in ("chat", "import") else (fact.id,)
 
 
 def _subject(text: str, topics: tuple[str, ...]) -> set[str]:
