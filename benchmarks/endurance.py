@@ -1,23 +1,25 @@
 """Whether the daemon's memory and open files stay level: `python -m benchmarks.endurance [TURNS]`, on Linux.
 
 A quarter of the turns go to two chats that never end, and the rest to chats of ten turns each, some of them guests'.
-It fails if anything grows over the second half, when the caches are full.
+It fails if anything at rest grows over the second half, when the caches are full.
 """
 
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from math import inf
 from pathlib import Path
 
 from benchmarks.history import sentences
-from symbiote.storage.files.open_files import OPEN_SECONDS
+from symbiote.agent.runtime.agent import TICK
 from symbiote.testing import ModelServer, call
 from symbiote.testing.stalls import fail_on_stall
 from tests.running import RunningDaemon
 
 LANES, LASTING, CHAT_TURNS, STEP = 8, 2, 10, 1000
-MOST_GROWTH = {"Memory, MB": 3, "Open files": 8, "Threads": 4}
+LOOK_SECONDS = 0.5
+MOST_GROWTH = {"Memory after the load, MB": inf, "Memory at rest, MB": 3, "Open files": 8, "Threads": 4}
 TOOLS = {
     "#file": (10, [call("write", path="notes.txt", content="tea"), call("read", path="notes.txt")]),
     "#search": (25, [call("memory_search", query="what was it")]),
@@ -35,12 +37,12 @@ def measure(pid):
 
 
 def at_rest(pid):
-    """The lesser of two looks, since the journals that were just written stay open for a moment."""
+    """A look when the load has ended, and the least of the looks until the daemon has next saved its indexes."""
     looks = []
-    for _ in range(2):
-        time.sleep(2 * OPEN_SECONDS)
+    for _ in range(int((TICK + 2) / LOOK_SECONDS)):
+        time.sleep(LOOK_SECONDS)
         looks.append(measure(pid))
-    return tuple(map(min, *looks))
+    return looks[0][0], *map(min, *looks)
 
 
 def talk(daemon, lane, turns):
@@ -61,7 +63,7 @@ def main(total):
             model.on(marker, *steps, model.default)
         daemon = RunningDaemon(Path(folder)).configure(providers=[model.provider(contextWindow=32_000)]).start()
         try:
-            print("| Turns | Memory, MB | Open files | Threads |\n|---|---|---|---|")
+            print(f"| Turns | {' | '.join(MOST_GROWTH)} |\n|---|---|---|---|---|")
             for done in range(0, total, STEP):
                 numbers = range(done // LANES, (done + STEP) // LANES)
                 work = [pool.submit(talk, daemon, lane, [(n, next(texts)) for n in numbers]) for lane in range(LANES)]
@@ -69,7 +71,7 @@ def main(total):
                     each.result()
                 model.requests.clear()
                 rows.append(at_rest(daemon.process.pid))
-                print("| {:,} | {:.1f} | {} | {} |".format(done + STEP, *rows[-1]), flush=True)
+                print("| {:,} | {:.1f} | {:.1f} | {} | {} |".format(done + STEP, *rows[-1]), flush=True)
         finally:
             daemon.stop()
         fail_on_stall(daemon.home)
