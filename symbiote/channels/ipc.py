@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass
 
 import aiohttp
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from symbiote.channels.http import HttpChannel
 from symbiote.config.agents import IpcSettings, PeerSettings
@@ -32,7 +32,9 @@ class Envelope(Section):
     untrusted: bool = Field(default=False, description="It was written after reading untrusted text.")
 
 
-class _Answer(BaseModel, defer_build=True):
+class _Answer(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
     text: str = ""
     error: str = ""
     outcome: str = ""

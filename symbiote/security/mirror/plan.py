@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from symbiote.config.files import replace_file
 from symbiote.config.persona import STARTERS
@@ -17,8 +17,10 @@ from symbiote.storage.local import LocalFiles
 NOTE = "workspace.json"
 
 
-class Agreed(BaseModel, defer_build=True):
+class Agreed(BaseModel):
     """What this machine and the database last had in common. It tells an edit from a stale copy."""
+
+    model_config = ConfigDict(defer_build=True)
 
     machine: str = Field(default_factory=lambda: secrets.token_hex(8))
     versions: dict[str, str] = {}

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from symbiote.core.messages import ToolCall
 from symbiote.core.text import shorten
@@ -34,7 +34,9 @@ PYTHON_OPTIONS = "-I", "-S", "-u", "-B", "-Xutf8"
 """With -S, no start-up code of installed packages runs. It can take longer than all the rest."""
 
 
-class _Request(BaseModel, defer_build=True):
+class _Request(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
     name: str = Field(max_length=200)
     values: list[Any]
     arguments: dict[str, Any]
